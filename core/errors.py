@@ -1,0 +1,14 @@
+"""The base of every error that a user can cause and put right."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class PraeError(Exception):
+    """Its message names the cause and, where there is one, the way out. The CLI prints it as it is."""
+
+
+def did_you_mean(wrong: str, known: Iterable[str]) -> str:
+    """A sentence naming the three known names that are nearest to a wrong one."""
+    nearest = get_close_matches(wrong, list(known), n=3, cutoff=0)
+    return f"Nearest known: {', '.join(nearest)}." if nearest else "None is known yet."

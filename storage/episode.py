@@ -1,0 +1,138 @@
+"""An episode: arrays that never change, and labels that may."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core import Signature
+from . import groups
+from .errors import StoreError
+
+Split = Literal["train", "validation", "test"]
+SPLITS: tuple[Split, ...] = get_args(Split)
+
+
+@dataclass(frozen=True)
+class Labels:
+    sentences: tuple[str, ...] = ()
+    split: Split = "train"
+    scene: str | None = None
+    motion: str | None = None
+    excluded: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "sentences", checked_sentences(self.sentences))
+        if self.split not in SPLITS:
+            raise StoreError(f"The split {self.split!r} is none of {', '.join(SPLITS)}.")
+        if not all(isinstance(name, str | None) for name in (self.scene, self.motion)):
+            raise StoreError("A scene or a motion is named with text.")
+
+
+def checked_sentences(sentences: Any) -> tuple[str, ...]:
+    if not isinstance(sentences, list | tuple) or not all(isinstance(s, str) for s in sentences):
+        raise StoreError(f"Sentences are given as a list of text, not as {sentences!r}.")
+    for sentence in sentences:
+        if not any(character.isalnum() for character in sentence):
+            raise StoreError(f"The sentence {sentence!r} has no words.")
+    return tuple(sentences)
+
+
+@dataclass(frozen=True)
+class Recording:
+    """An episode that is not in a store yet. Every array has one row a step."""
+
+    signature: Signature
+    times_s: NDArray[Any]  # (T,)
+    joints: NDArray[Any] | None = None  # (T, J)
+    frames: NDArray[Any] | None = None  # (T, H, W, 3) uint8 RGB
+    features: NDArray[Any] | None = None  # (T, F)
+    labels: Labels = Labels()
+    measurements: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # further arrays, by name
+    source: str = ""
+    times_measured: bool = True  # false where the source had no times, and they follow from the period
+
+    def checked_arrays(self) -> dict[str, NDArray[Any]]:
+        """The arrays as they are stored, having checked them against each other and the signature."""
+        times_s = np.asarray(self.times_s, np.float64)
+        if times_s.ndim != 1 or not len(times_s) or not (np.diff(times_s) > 0).all():
+            raise StoreError("times_s must be one rising time for each step.")
+        if self.joints is None and self.frames is None and self.features is None:
+            raise StoreError("An episode needs joints, frames or features.")
+        if self.frames is not None and self.frames.dtype != np.uint8:
+            raise StoreError(f"frames must be uint8, not {self.frames.dtype}.")
+
+        arrays: dict[str, NDArray[Any]] = {"times_s": times_s}
+        for name, values, dtype, row_shape in [
+            ("joints", self.joints, np.float32, (len(self.signature.joint_names),)),
+            ("frames", self.frames, np.uint8, (*(self.signature.image_size or (0, 0)), 3)),
+            ("features", self.features, np.float32, (self.signature.feature_count or 0,)),
+        ]:
+            if values is not None:
+                arrays[name] = np.asarray(values, dtype)
+                if arrays[name].shape != (shape := (len(times_s), *row_shape)) or 0 in shape:
+                    raise StoreError(
+                        f"{name} has shape {arrays[name].shape}, but the times and signature give {shape}."
+                    )
+        for name, values in self.measurements.items():
+            if name in ("times_s", "joints", "frames", "features") or not name.isidentifier():
+                raise StoreError(f"{name!r} cannot be the name of a measurement.")
+            if len(values) != len(times_s):
+                raise StoreError(f"{name} has {len(values)} rows for {len(times_s)} steps.")
+            arrays[name] = np.asarray(values, np.float64)
+        for name, values in arrays.items():
+            if not np.isfinite(values).all():
+                raise StoreError(f"{name} has a value that is not a finite number.")
+        return arrays
+
+
+class Episode:
+    """An episode in a store, with its labels as edited. Arrays are read when asked for, and checked."""
+
+    def __init__(self, folder: Path, record: dict[str, Any], labels: Labels) -> None:
+        self._folder = folder
+        self.id = folder.name
+        self.labels = labels
+        self.sentences, self.split = labels.sentences, labels.split
+        self.scene, self.motion = labels.scene, labels.motion
+        self.checksums: dict[str, str] = record["checksums"]  # by array name
+        self.steps: int = record["steps"]
+        self.source: str = record["source"]
+        self.times_measured: bool = record["times_measured"]
+        self.added_ns: int = record["added_ns"]
+
+    def __repr__(self) -> str:
+        return f"<Episode {self.id}, {self.steps} steps, {self.split}, {list(self.sentences)}>"
+
+    @cached_property
+    def times_s(self) -> NDArray[np.float64]:
+        """(T,)"""
+        return self.read("times_s")
+
+    @cached_property
+    def joints(self) -> NDArray[np.float32] | None:
+        """(T, J) in the store's units."""
+        return self.read("joints") if self.has("joints") else None
+
+    @cached_property
+    def features(self) -> NDArray[np.float32] | None:
+        """(T, F)"""
+        return self.read("features") if self.has("features") else None
+
+    @property
+    def frames(self) -> NDArray[np.uint8] | None:
+        """(T, H, W, 3) RGB. Read afresh each time, so that a list of episodes holds no pictures."""
+        return self.read("frames") if self.has("frames") else None
+
+    def has(self, name: str) -> bool:
+        return name in self.checksums
+
+    def read(self, name: str) -> NDArray[Any]:
+        """Any of the episode's arrays, measurements included."""
+        if not self.has(name):
+            raise StoreError(f"Episode {self.id} has no {name}. It has {', '.join(self.checksums)}.")
+        return groups.read_array(self._folder, name, self.checksums[name])

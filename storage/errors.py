@@ -1,0 +1,19 @@
+"""What can go wrong with a store."""
+
+from ..core import PraeError
+
+
+class StoreError(PraeError):
+    """A store cannot be opened, or refuses an episode or an edit."""
+
+
+class AlreadyStoredError(StoreError):
+    """An episode's id is taken."""
+
+
+class DamageError(StoreError):
+    """What is on disk is not what was written."""
+
+
+class SourceError(PraeError):
+    """Outside data cannot be imported."""

@@ -1,0 +1,61 @@
+"""Drawing validation episodes from the training split. The test split is never looked at."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+
+from .episode import Episode
+
+VALIDATION_SHARE = 0.2
+
+
+def hold_out(
+    episodes: Sequence[Episode], seed: int, words_of: Callable[[str], Iterable[str]]
+) -> tuple[list[Episode], list[Episode]]:
+    """Episodes to fit on, and episodes to validate on. The latter is empty if none can be spared.
+
+    A validation split that the store names is used as it is. Otherwise whole patterns are drawn where they
+    are named, else episodes, spread over sentences and motions. Each word and motion stays in training.
+    """
+    train = [episode for episode in episodes if episode.split == "train"]
+    if named := [episode for episode in episodes if episode.split == "validation"]:
+        return train, named
+
+    patterns: dict[Hashable, list[Episode]] = defaultdict(list)
+    for episode in sorted(train, key=lambda episode: episode.id):
+        is_named = episode.scene is not None and episode.motion is not None
+        patterns[(episode.scene, episode.motion) if is_named else episode.id].append(episode)
+    # With a single scene, every pattern is the only one with its motion, and only takes can be spared.
+    takes = [[episode] for pattern in patterns.values() for episode in pattern]
+    drawn = _draw(list(patterns.values()), seed, words_of) or _draw(takes, seed, words_of)
+    return [e for e in train if e.id not in drawn], [e for e in train if e.id in drawn]
+
+
+def _draw(units: list[list[Episode]], seed: int, words_of: Callable[[str], Iterable[str]]) -> set[str]:
+    def needs(unit: list[Episode]) -> set[Hashable]:
+        words = {word for episode in unit for sentence in episode.sentences for word in words_of(sentence)}
+        return words | {("motion", episode.motion) for episode in unit}
+
+    wanted = max(1, round(VALIDATION_SHARE * sum(map(len, units))))
+    left_in_training = Counter(need for unit in units for need in needs(unit))
+    times_drawn: Counter[Hashable] = Counter()
+    drawn: set[str] = set()
+    random.Random(seed).shuffle(units)
+
+    # Round n takes only units whose sentence and motion have been drawn fewer than n times.
+    for most in range(1, wanted + 1):
+        put_off = []
+        for unit in units:
+            if len(drawn) >= wanted:
+                return drawn
+            if any(left_in_training[need] < 2 for need in needs(unit)):
+                continue
+            kinds = [kind for kind in (unit[0].sentences, unit[0].motion) if kind]
+            if any(times_drawn[kind] >= most for kind in kinds):
+                put_off.append(unit)
+                continue
+            left_in_training.subtract(needs(unit))
+            times_drawn.update(kinds)
+            drawn.update(episode.id for episode in unit)
+        units = put_off
+    return drawn

@@ -1,0 +1,70 @@
+"""Every setting of a model and its training. A bundle stores them in full."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ..core import PraeError
+
+# Inclusive. The upper limits are far above any use; they turn a slipped digit into a message.
+LIMITS = {
+    "sentence_layers": (1, 16),
+    "sentence_width": (1, 4096),
+    "action_layers": (1, 16),
+    "action_width": (1, 4096),
+    "latent_size": (1, 4096),
+    "margin": (0, 1e3),
+    "alpha": (0, 1e6),
+    "beta": (0, 1e6),
+    "gamma": (0, 1e6),
+    "end_weight": (1e-6, 1e6),
+    "crossed_share": (0, 1),
+    "still_share": (0, 1),
+    "vision_noise": (0, 10),
+    "learning_rate": (1e-9, 1e3),
+    "gradient_limit": (0, 1e6),
+    "batch_size": (1, 65_536),
+    "steps": (1, 100_000_000),
+    "seed": (0, 2**31 - 1),
+}
+
+
+class ConfigError(PraeError):
+    """A setting is unknown or out of range."""
+
+
+@dataclass(frozen=True)
+class Config:
+    # The networks. Each autoencoder's encoder and decoder have the same depth and width.
+    cell: Literal["lstm", "peephole_lstm", "gru"] = "lstm"
+    bidirectional: bool = False
+    sentence_layers: int = 1
+    sentence_width: int = 48
+    action_layers: int = 1
+    action_width: int = 100
+    latent_size: int = 48
+
+    # The loss: alpha * sentence + beta * action + gamma * binding (Algorithm 1).
+    distance: Literal["euclidean", "cosine"] = "euclidean"
+    margin: float = 1.0
+    alpha: float = 1.0
+    beta: float = 50.0
+    gamma: float = 1.0
+    end_weight: float = 0.02  # of the end-of-action loss, within the action loss
+    repel_equal_sentences: bool = False  # count rows with the same sentence as unpaired, as the authors do
+
+    # Training.
+    crossed_share: float = 0.5  # of batch rows in which each decoder is given the other encoder's code
+    still_share: float = 0.5  # of batch rows whose action decoder sees only the first frame, held
+    vision_noise: float = 0.05  # standard deviation, in scaled features
+    learning_rate: float = 6e-3
+    schedule: Literal["constant", "cosine"] = "cosine"
+    gradient_limit: float = 1.0  # on the gradient's norm; 0 for none
+    batch_size: int = 32
+    steps: int = 1500
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, (low, high) in LIMITS.items():
+            value = getattr(self, name)
+            if not (low <= value <= high):
+                raise ConfigError(f"{name} is {value}, but must be from {low:,} to {high:,}.")

@@ -1,0 +1,53 @@
+"""The paper's three losses.
+
+The reconstruction losses are sums over real steps. The caller divides by the count in the whole batch, so
+that neither padding nor the division of a batch between workers changes the result.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+
+def sentence_loss(logits: Tensor, targets: Tensor, lengths: Tensor) -> Tensor:
+    """Equation 6: cross entropy of logits (L, B, W) against word numbers (L, B)."""
+    each = functional.cross_entropy(logits.transpose(1, 2), targets, reduction="none")
+    return _sum_real_steps(each, lengths)
+
+
+def joint_loss(joints: Tensor, targets: Tensor, lengths: Tensor) -> Tensor:
+    """Equation 12: squared error of (T, B, J), as a mean over joints."""
+    return _sum_real_steps((joints - targets).square().mean(dim=2), lengths)
+
+
+def end_loss(logits: Tensor, lengths: Tensor) -> Tensor:
+    """Negative log likelihood of the lengths. Logit (t, b) is for ending at step t, having got that far."""
+    is_last = _times(logits) == lengths - 1
+    each = functional.binary_cross_entropy_with_logits(logits, is_last.to(logits.dtype), reduction="none")
+    return _sum_real_steps(each, lengths)
+
+
+def binding_loss(
+    actions: Tensor, sentences: Tensor, unpaired: Tensor, distance: str, margin: float
+) -> Tensor:
+    """Equation 13 for codes (B, Z), as means, with the hinge taken in both directions.
+
+    `unpaired` (B, B) is true where action i is to be kept away from sentence j. The paper prints its hinge
+    the wrong way round; this is the one that its prose and its authors' program describe.
+    """
+    if distance == "cosine":
+        apart = 1 - functional.normalize(actions, dim=1) @ functional.normalize(sentences, dim=1).T
+    else:
+        # The faster matrix-product form loses the small distances, which are the ones that matter.
+        apart = torch.cdist(actions, sentences, compute_mode="donot_use_mm_for_euclid_dist")
+    paired = apart.diagonal()
+    hinges = (margin + paired[:, None] - apart).relu() + (margin + paired[None, :] - apart).relu()
+    return paired.mean() + (hinges * unpaired).mean()
+
+
+def _times(sequences: Tensor) -> Tensor:
+    return torch.arange(len(sequences), device=sequences.device)[:, None]
+
+
+def _sum_real_steps(each: Tensor, lengths: Tensor) -> Tensor:
+    return torch.where(_times(each) < lengths, each, 0).sum()

@@ -1,0 +1,48 @@
+"""Scaling between the store's units and the network's. It is saved with the weights."""
+
+import torch
+from torch import Tensor, nn
+
+# Training joints reach this far either way into tanh's range, about as far as the authors' data do. It sets
+# the size of the action loss, and so what their beta of 1 means.
+JOINT_REACH = 0.5
+
+# Features are kept smaller than joints, because a decoder given large ones reads the action off the camera.
+FEATURE_DEVIATION = 0.25
+
+# A column that barely varies holds only noise, which scaling must not blow up into a signal. So none is
+# treated as varying less than this share of the liveliest column, nor an angle less than 0.25 rad each way.
+LEAST_SHARE = 0.2
+LEAST_HALF_RANGE = {"rad": 0.25, "deg": 15.0}
+
+
+class Scaler(nn.Module):
+    centre: Tensor
+    spread: Tensor
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.register_buffer("centre", torch.zeros(size))
+        self.register_buffer("spread", torch.ones(size))
+
+    def fit_joints(self, joints: Tensor, unit: str | None) -> None:
+        """Map each column of (N, J) from its range to +-JOINT_REACH."""
+        low, high = joints.aminmax(dim=0)
+        half_range = _floored((high - low) / 2).clamp(min=LEAST_HALF_RANGE.get(unit or "", 0))
+        self.centre, self.spread = (low + high) / 2, half_range / JOINT_REACH
+
+    def fit_features(self, features: Tensor) -> None:
+        """Give each column of (N, F) a mean of 0 and a standard deviation of FEATURE_DEVIATION."""
+        deviation = _floored(features.std(dim=0, correction=0))
+        self.centre, self.spread = features.mean(dim=0), deviation / FEATURE_DEVIATION
+
+    def scale(self, values: Tensor) -> Tensor:
+        return (values - self.centre) / self.spread
+
+    def unscale(self, values: Tensor) -> Tensor:
+        return values * self.spread + self.centre
+
+
+def _floored(spreads: Tensor) -> Tensor:
+    liveliest = float(spreads.max())
+    return spreads.clamp(min=LEAST_SHARE * liveliest if liveliest > 1e-6 else 1.0)

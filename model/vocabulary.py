@@ -1,0 +1,65 @@
+"""Sentences to word numbers and back. Letter case and punctuation make no difference."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from ..core import PraeError, did_you_mean
+
+MARKER = 0  # stands before and after every sentence
+MAX_CHARACTERS = 2000
+
+
+class SentenceError(PraeError):
+    """A sentence is empty, too long, or has a word that the model never learnt."""
+
+
+def bare_words(sentence: str) -> tuple[str, ...]:
+    """What two sentences are compared by: "Move-down, RED!" gives ("move", "down", "red")."""
+    return tuple(" ".join(_spellings(sentence)).casefold().replace("'", "").replace("-", " ").split())
+
+
+class Vocabulary:
+    """Words keep their inner hyphens and apostrophes when written, but are found without them."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = tuple(words)
+        self._numbers = {bare_words(word): number for number, word in enumerate(words, start=1)}
+        self._most_parts = max(map(len, self._numbers), default=1)
+
+    @classmethod
+    def fit(cls, sentences: Iterable[str]) -> "Vocabulary":
+        spellings = sorted({word for sentence in sentences for word in _spellings(sentence)})
+        return cls(list({bare_words(word): word for word in spellings}.values()))
+
+    def __len__(self) -> int:
+        """The words and the marker."""
+        return len(self.words) + 1
+
+    def encode(self, sentence: str) -> list[int]:
+        if len(sentence) > MAX_CHARACTERS:
+            raise SentenceError(f"A sentence may have {MAX_CHARACTERS} characters, not {len(sentence)}.")
+        rest = bare_words(sentence)
+        if not rest:
+            raise SentenceError(f"The sentence {sentence!r} has no words.")
+        numbers = []
+        while rest:
+            starts = (rest[:count] for count in range(self._most_parts, 0, -1))
+            word = next((start for start in starts if start in self._numbers), None)
+            if word is None:
+                raise SentenceError(f"Unknown word {rest[0]!r}. {did_you_mean(rest[0], self.words)}")
+            numbers.append(self._numbers[word])
+            rest = rest[len(word) :]
+        return [MARKER, *numbers, MARKER]
+
+    def decode(self, numbers: Sequence[int]) -> str:
+        """The words before the first marker."""
+        end = [*numbers, MARKER].index(MARKER)
+        return " ".join(self.words[number - 1] for number in numbers[:end])
+
+
+def _spellings(sentence: str) -> list[str]:
+    text = unicodedata.normalize("NFKC", sentence).lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    # Letters, marks and numbers. A regular expression's \w would cut Thai and Hindi words at their vowels.
+    text = "".join(c if c in "-'" or unicodedata.category(c)[0] in "LMN" else " " for c in text)
+    return re.findall(r"[^-' ]+(?:[-'][^-' ]+)*", text)

@@ -1,0 +1,1 @@
+"""The one training loop, Ray Train around it, and scores."""

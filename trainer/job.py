@@ -1,0 +1,94 @@
+"""`prae train`, whole: prepare the data, fit under Ray Train, score, and register."""
+
+import hashlib
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from ..core import PraeError, version
+from ..model import Config, Translator
+from ..registry import RegistryError
+from ..registry.publishing import check_ready, publish
+from . import ray_train
+from .cluster import ray_session
+from .data import Selection, prepare
+from .loop import DivergedError, Progress
+from .scores import Scores, score_splits
+from .settings import write_config
+
+
+@dataclass(frozen=True)
+class Compute:
+    """Where a job runs."""
+
+    workers: int = 1
+    address: str | None = None  # of a Ray cluster; None starts a private Ray
+    runs_folder: Path = Path("prae-runs")  # for checkpoints; every node must see it
+    verbose: bool = False  # show Ray's logs
+
+
+@dataclass(frozen=True)
+class Trained:
+    model_uri: str
+    steps: int
+    train_seconds: float  # spent in steps
+    scores: dict[str, Scores]  # of the held-out splits or, with none, of the training split
+
+
+def train(
+    selection: Selection,
+    config: Config,
+    name: str,
+    compute: Compute,
+    on_progress: Callable[[Progress], None] = lambda progress: None,
+    files: Sequence[Path] = (),
+) -> Trained:
+    """Fit on the whole training split, and register the result with `files` beside it."""
+    check_ready(name)
+    data = prepare(selection.split("train"), selection.signature, selection.vision)
+    # Ray resumes whatever is in a run's folder. Naming it by all that shapes the weights means that the same
+    # command carries on, and that any other starts afresh.
+    identity = hashlib.sha256(f"{config}{data.fingerprint}{version()}".encode()).hexdigest()[:12]
+    folder = compute.runs_folder.resolve() / f"{name}-{identity}"
+
+    with _held_alone(folder):
+        try:
+            with ray_session(compute.address, compute.verbose):
+                training = ray_train.fit(data, config, folder, compute.workers, on_progress)
+        except DivergedError:
+            shutil.rmtree(folder)
+            raise
+        translator = Translator(training.bundle())
+        scores = score_splits(translator, selection, ["validation", "test"])
+        scores = scores or score_splits(translator, selection, ["train"])
+        metrics = {f"{split}/{k}": v for split, each in scores.items() for k, v in each.metrics().items()}
+        write_config(config, folder / "config.yaml")
+        try:
+            uri = publish(
+                translator.bundle,
+                name,
+                curves={s: {f"loss/{k}": v for k, v in row.items()} for s, row in training.curves.items()},
+                metrics={**metrics, "train_seconds": training.seconds},
+                tags={"prae.version": version(), "prae.data_fingerprint": data.fingerprint},
+                files=[folder / "config.yaml", *files],
+            )
+        except RegistryError as error:
+            raise RegistryError(
+                f"{error} The model is safe in {folder}: the same command registers it."
+            ) from None
+        shutil.rmtree(folder)
+    return Trained(uri, training.step, training.seconds, scores)
+
+
+@contextmanager
+def _held_alone(folder: Path) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(folder / "lock", timeout=0):
+            yield
+    except Timeout:
+        raise PraeError(f"The same training is already running, in {folder}.") from None

@@ -1,0 +1,124 @@
+"""Ray Tune with Optuna and ASHA. A trial is the plain training loop in one process."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import optuna
+import ray
+from ray import tune
+from ray.tune.schedulers import ASHAScheduler
+from ray.tune.search.optuna import OptunaSearch
+
+from ..model import Config, Translator
+from ..storage import Episode
+from ..trainer.data import TrainingSet
+from ..trainer.loop import DivergedError, Training
+from ..trainer.scores import Judge, Scores, score
+
+RUNGS = 4  # a trial is scored, and may be stopped, after each quarter of its steps
+DIVERGED = -1.0  # below any real objective
+TRIALS_A_GPU = 4
+
+
+@dataclass(frozen=True)
+class Trial:
+    settings: dict[str, Any]
+    status: str  # "finished", "stopped early", "diverged" or "failed: ..."
+    steps: int = 0
+    objective: float = DIVERGED
+    validation: dict[str, float] | None = None
+
+
+def objective(scores: Scores) -> float:
+    """Translation quality from a still frame. Precision breaks the ties that a small validation set gives.
+
+    Never the loss: a search over the loss's own weights would drive them to zero.
+    """
+    imprecision = min(1.0, scores.rmse_still / max(scores.rmse_mean_motion, 1e-9))
+    return (scores.describe.share + scores.act_still.share) / 2 - 0.1 * imprecision
+
+
+def search(
+    problem: tuple[TrainingSet, Sequence[Episode], Judge],
+    base: Config,
+    space: dict[str, Any],
+    trial_count: int,
+    folder: Path,
+    on_trial: Callable[[Trial], None],
+) -> list[Trial]:
+    """Run trials on the connected Ray. `problem` is what to fit, what to validate on, and its judge."""
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    resources = {"CPU": 1.0, "GPU": 1 / TRIALS_A_GPU if ray.cluster_resources().get("GPU") else 0}
+    collector = _TrialCollector(base.steps, on_trial)
+    tune.Tuner(
+        tune.with_resources(
+            tune.with_parameters(_run_trial, base=base, problem=problem, use_gpu=bool(resources["GPU"])),
+            resources,
+        ),
+        param_space=space,
+        tune_config=tune.TuneConfig(
+            metric="objective",
+            mode="max",
+            num_samples=trial_count,
+            # The settings that the search starts from are always its first trial.
+            search_alg=OptunaSearch(
+                seed=base.seed, points_to_evaluate=[{name: getattr(base, name) for name in space}]
+            ),
+            scheduler=ASHAScheduler(max_t=RUNGS, grace_period=1, reduction_factor=2),
+            # Without a limit, Optuna is asked for settings long before any trial has taught it anything.
+            max_concurrent_trials=max(1, int(ray.cluster_resources().get("CPU", 1))),
+            reuse_actors=True,
+            trial_dirname_creator=lambda trial: trial.trial_id,
+        ),
+        run_config=tune.RunConfig(
+            name=folder.name, storage_path=str(folder.parent), verbose=0, callbacks=[collector]
+        ),
+    ).fit()
+    return collector.trials
+
+
+def _run_trial(
+    settings: dict[str, Any],
+    base: Config,
+    problem: tuple[TrainingSet, Sequence[Episode], Judge],
+    use_gpu: bool,
+) -> None:
+    data, validation, judge = problem
+    training = Training(data, replace(base, **settings), "cuda" if use_gpu else "cpu")
+    for rung in range(1, RUNGS + 1):
+        try:
+            for _ in training.run(until_step=math.ceil(base.steps * rung / RUNGS)):
+                pass
+        except DivergedError:
+            tune.report({"objective": DIVERGED, "steps": training.step})
+            return
+        scores = score(Translator(training.bundle()), validation, judge, still_only=True)
+        tune.report({"objective": objective(scores), "steps": training.step, "validation": scores.metrics()})
+
+
+class _TrialCollector(tune.Callback):
+    def __init__(self, steps: int, on_trial: Callable[[Trial], None]) -> None:
+        self.trials: list[Trial] = []
+        self._steps, self._on_trial = steps, on_trial
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Tune pickles its callbacks with the experiment, and a progress display cannot be pickled."""
+        return {}
+
+    def on_trial_complete(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
+        result = trial.last_result
+        status = "finished" if result["steps"] == self._steps else "stopped early"
+        status = "diverged" if result["objective"] == DIVERGED else status
+        self._add(
+            Trial(dict(trial.config), status, result["steps"], result["objective"], result.get("validation"))
+        )
+
+    def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
+        self._add(Trial(dict(trial.config), f"failed: {str(trial.get_error()).strip().splitlines()[-1]}"))
+
+    def _add(self, trial: Trial) -> None:
+        self.trials.append(trial)
+        self._on_trial(trial)

@@ -1,0 +1,39 @@
+"""One owner for a robot, among the commands on this machine."""
+
+import os
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from .link import RobotError
+
+
+def resolve(host: str) -> str:
+    """The robot's IPv4 address, so that its name and its number share one lock."""
+    try:
+        return socket.gethostbyname(host)
+    except (OSError, UnicodeError) as error:
+        raise RobotError(f"{host!r} is neither an IP address nor a known host name.") from error
+
+
+@contextmanager
+def owning(address: str, port: int, purpose: str) -> Iterator[None]:
+    """The system lets go of the lock when its process ends, however it ends."""
+    base = Path(tempfile.gettempdir()) / f"prae-robot-{address}-{port}"
+    note = Path(f"{base}.owner")
+    lock = FileLock(f"{base}.lock", mode=0o666)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        owner = note.read_text() if note.exists() else "another prae command"
+        raise RobotError(f"The robot at {address}:{port} is in use by {owner}.") from None
+    try:
+        note.write_text(f"{purpose} (process {os.getpid()})")
+        yield
+    finally:
+        note.unlink(missing_ok=True)
+        lock.release()

@@ -114,7 +114,7 @@ def _read_sentences(path: Path, names: _Names) -> tuple[str, ...]:
     words = [names.words[column] for column in rows.argmax(axis=1)]
     if not (_is_marker(words[0]) and _is_marker(words[-1])):
         raise SourceError(
-            f"{path} runs from {words[0]!r} to {words[-1]!r}, not from a marker such as <BOS/EOS> to a marker. "
+            f"{path} runs from {words[0]!r} to {words[-1]!r}, not between markers such as <BOS/EOS>. "
             "Is it whole, and is vocabulary.txt in the order of its columns?"
         )
     return tuple(dict.fromkeys(" ".join(run) for marker, run in groupby(words, _is_marker) if not marker))
@@ -166,7 +166,7 @@ def _of_pattern(lines: Sequence[str] | None, path: Path) -> str | None:
     number = re.search(r"\d+$", path.stem)
     if number is None or int(number[0]) >= len(lines):
         raise SourceError(
-            f"The name of {path} must end in a pattern number from 0 to {len(lines) - 1}, which is its line in "
-            "actions.txt and arrangements.txt."
+            f"The name of {path} must end in a pattern number from 0 to {len(lines) - 1}, which is its "
+            "line in actions.txt and arrangements.txt."
         )
     return lines[int(number[0])]

@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PACKAGES := $(patsubst %/__init__.py,%,$(wildcard */__init__.py))
+
+.PHONY: demo test lint install constraints
+
+demo: install
+	$(BIN)/prae demo
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	mkdir -p .venv/layout/prae && ln -sf $(PACKAGES:%=../../../%) .venv/layout/prae/
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.version_info[:2] in [(3, 11), (3, 12)] or sys.exit("prae needs Python 3.11 or 3.12. Name one, as in: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+# Pin whatever is in .venv now, after upgrading something there.
+constraints:
+	{ echo '# The versions that `make` installs. `make constraints` writes this file.'; \
+	  $(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//'; } > constraints.txt

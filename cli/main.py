@@ -1,0 +1,41 @@
+"""The entry point, and the one place where an error becomes a message and an exit code."""
+
+import sys
+
+import click
+
+from ..core import PraeError
+from .data import data
+from .demo import demo
+from .models import models
+from .robot import collect, sim
+from .training import train, tune
+from .translating import act, describe, evaluate
+
+
+@click.group(
+    commands=[act, collect, data, demo, describe, evaluate, models, sim, train, tune],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110},
+)
+@click.version_option(package_name="prae")
+def prae() -> None:
+    """Teach a NAO robot language: record episodes, train a model, and translate both ways.
+
+    \b
+    Example:
+      prae demo
+    """
+
+
+def main() -> None:
+    try:
+        sys.exit(prae(standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.Abort:
+        click.echo("Interrupted. All that was saved is kept.", err=True)
+        sys.exit(130)
+    except (PraeError, OSError) as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(1)

@@ -1,0 +1,127 @@
+"""Results go to standard output, and progress and remarks to standard error."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
+
+    from ..trainer.data import Selection
+    from ..trainer.loop import Progress as TrainingProgress
+    from ..trainer.scores import Count, Scores
+
+
+def remark(text: str) -> None:
+    click.echo(text, err=True)
+
+
+def print_json(result: Mapping[str, Any]) -> None:
+    click.echo(json.dumps(result))
+
+
+def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    columns = (Column(title, overflow="fold") for title in header or ())
+    table = Table(
+        *columns, box=box.SIMPLE_HEAD, show_header=header is not None, show_edge=False, pad_edge=False
+    )
+    for row in rows:
+        table.add_row(*("-" if cell is None else str(cell) for cell in row))
+    # With markup on, square brackets in a user's sentence would be taken for styles.
+    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200).print(
+        table
+    )
+
+
+def print_scores(scores: Mapping[str, "Scores"]) -> None:
+    def count(value: "Count | None") -> str | None:
+        return None if value is None else f"{value.right}/{value.of}"
+
+    print_table(
+        [
+            "Split",
+            "Describe",
+            "Act, still",
+            "Act, recorded",
+            "Act, swapped",
+            "RMSE, still",
+            "RMSE, mean motion",
+        ],
+        [
+            [
+                split,
+                *map(count, (s.describe, s.act_still, s.act_recorded, s.act_swapped)),
+                f"{s.rmse_still:.3f}",
+                f"{s.rmse_mean_motion:.3f}",
+            ]
+            for split, s in scores.items()
+        ],
+    )
+    if "test" not in scores:
+        remark(f"The store has no test split: these scores are on {' and '.join(scores)} data.")
+    for split, s in scores.items():
+        if split != "train" and s.seen_in_training:
+            remark(
+                f"The model was trained on {s.seen_in_training} of the {split} episodes, which flatters it."
+            )
+        if s.unknown_words:
+            remark(
+                f"{s.unknown_words} {split} episode(s) have a word that the model lacks: counted as wrong."
+            )
+
+
+def scores_json(scores: Mapping[str, "Scores"]) -> dict[str, Any]:
+    return {split: vars(each) for split, each in scores.items()}
+
+
+def remark_left_out(selection: "Selection") -> None:
+    for reason, count in selection.left_out.items():
+        remark(f"Leaving out {count} episode(s) with {reason}.")
+
+
+class Bars:
+    """Progress bars on a terminal. In a log, a line for each tenth of the way."""
+
+    def __init__(self, display: "Progress") -> None:
+        self._display = display
+        self._tasks: dict[str, TaskID] = {}
+        self._tenths: dict[str, int] = {}
+
+    def show(self, title: str, done: int, total: int, note: str = "") -> None:
+        if title not in self._tasks:
+            self._tasks[title] = self._display.add_task(title, total=total, completed=done, note=note)
+        self._display.update(self._tasks[title], completed=done, note=note)
+        if self._display.disable and self._tenths.get(title) != 10 * done // total:
+            self._tenths[title] = 10 * done // total
+            remark(f"{title} {done}/{total} {note}".rstrip())
+
+    def show_training(self, progress: "TrainingProgress") -> None:
+        self.show("Training", progress.step, progress.steps, f"loss {progress.losses['total']:.4f}")
+
+
+@contextmanager
+def progress_bars() -> Iterator[Bars]:
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    display = progress.Progress(
+        progress.TextColumn("{task.description}"),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(elapsed_when_finished=True),
+        progress.TextColumn("{task.fields[note]}"),
+        console=console,
+        disable=not console.is_terminal,
+    )
+    # Ray prints to standard output, which is kept for results.
+    with redirect_stdout(sys.stderr), display:
+        yield Bars(display)

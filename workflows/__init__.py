@@ -1,0 +1,1 @@
+"""Jobs that join a model to a store or a robot."""

@@ -1,0 +1,64 @@
+"""The demo's task, recorded from the simulator through the real collector.
+
+A scripted hand guides an arm to touch or wave at one of two cubes. The sentence names the cube's colour, so
+only the camera can tell the robot which arm to use.
+"""
+
+import random
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+
+from ..collector import LockstepClock, collect, open_robot
+from ..collector.session import PERIOD_S
+from ..simulator import World, serve
+from ..simulator.body import REST_RAD
+from ..storage import Labels
+
+SCENES = [("red", "green"), ("green", "red")]
+STEPS = {"slowly": 16, "fast": 10}
+TAKES = 3
+HAND_NOISE_RAD = 0.02
+
+# For the left arm: (share of the motion's time, shoulder pitch, shoulder roll, elbow roll).
+GESTURES = {
+    "touch": [(0.4, 0.2, 0.0, -0.1), (0.6, 0.3, 0.0, -0.1)],
+    "greet": [(0.3, -0.4, 0.3, -1.2), (0.5, -0.4, 0.9, -0.4), (0.7, -0.4, 0.3, -1.2)],
+}
+PATTERNS = list(product(SCENES, "LR", GESTURES, STEPS))
+HELD_OUT = [(SCENES[0], "L", "touch", "fast"), (SCENES[1], "L", "greet", "slowly")]
+EPISODE_COUNT = len(PATTERNS) * TAKES
+
+
+def record(store_path: Path, seed: int = 0) -> Iterator[str]:
+    """Record every pattern, yielding each episode's id."""
+    clock, noise = LockstepClock(), random.Random(seed)
+    world = World(clock.now_s, seed)
+    with serve(world) as port, open_robot("127.0.0.1", port, clock, "prae demo") as robot:
+        for pattern in PATTERNS * TAKES:
+            cubes, side, verb, adverb = pattern
+            labels = Labels(
+                sentences=(f"{verb} {cubes['LR'.index(side)]} {adverb}",),
+                split="test" if pattern in HELD_OUT else "train",
+                scene="+".join(cubes),
+                motion=f"{verb}-{side}-{adverb}".upper(),
+            )
+            world.cubes = cubes
+            clock.wait_until(clock.now_s() + 1)  # for the camera to see them
+            world.body.guide(_keyframes(side, verb, (STEPS[adverb] - 1) * PERIOD_S, noise))
+            yield from collect(robot, store_path, labels, STEPS[adverb])
+
+
+def _keyframes(
+    side: str, verb: str, duration_s: float, noise: random.Random
+) -> list[tuple[float, dict[str, float]]]:
+    names = [f"{side}{joint}" for joint in ("ShoulderPitch", "ShoulderRoll", "ElbowRoll")]
+    mirror = (1, 1, 1) if side == "L" else (1, -1, -1)
+    keyframes = [
+        (
+            share * duration_s,
+            {n: noise.gauss(m * a, HAND_NOISE_RAD) for n, m, a in zip(names, mirror, angles, strict=True)},
+        )
+        for share, *angles in GESTURES[verb]
+    ]
+    return [*keyframes, (duration_s, {name: REST_RAD[name] for name in names})]

@@ -39,18 +39,20 @@ class Vocabulary:
     def encode(self, sentence: str) -> list[int]:
         if len(sentence) > MAX_CHARACTERS:
             raise SentenceError(f"A sentence may have {MAX_CHARACTERS} characters, not {len(sentence)}.")
-        rest = bare_words(sentence)
-        if not rest:
+        parts = bare_words(sentence)
+        if not parts:
             raise SentenceError(f"The sentence {sentence!r} has no words.")
-        numbers = []
-        while rest:
-            starts = (rest[:count] for count in range(self._most_parts, 0, -1))
-            word = next((start for start in starts if start in self._numbers), None)
-            if word is None:
-                raise SentenceError(f"Unknown word {rest[0]!r}. {did_you_mean(rest[0], self.words)}")
-            numbers.append(self._numbers[word])
-            rest = rest[len(word) :]
-        return [MARKER, *numbers, MARKER]
+        # readings[n] covers the first n parts. Where "greenish blue" could be one word or two, it is one.
+        readings: dict[int, list[int]] = {0: []}
+        for end in range(1, len(parts) + 1):
+            for start in range(max(0, end - self._most_parts), end):
+                if start in readings and parts[start:end] in self._numbers:
+                    readings[end] = [*readings[start], self._numbers[parts[start:end]]]
+                    break
+        if len(parts) not in readings:
+            unknown = parts[max(readings)]
+            raise SentenceError(f"Unknown word {unknown!r}. {did_you_mean(unknown, self.words)}")
+        return [MARKER, *readings[len(parts)], MARKER]
 
     def decode(self, numbers: Sequence[int]) -> str:
         """The words before the first marker."""

@@ -1,0 +1,72 @@
+"""Small made-up data that a model can learn in seconds, and ways to run the `prae` command."""
+
+import hashlib
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from prae.core import Signature
+from prae.storage import Labels, Recording, open_or_create_store
+from prae.trainer.settings import make_config
+
+PRAE = str(Path(sys.executable).with_name("prae"))
+SIGNATURE = Signature(("left", "right"), "rad", 0.3, feature_count=2, robot="simulated")
+
+
+def recording(steps=5, seed=0, **changes):
+    random = np.random.default_rng(seed)
+    arrays = {"joints": random.normal(size=(steps, 2)), "features": random.normal(size=(steps, 2))}
+    made = Recording(SIGNATURE, np.arange(steps) * 0.3, labels=Labels(("wave",)), **arrays)
+    return replace(made, **changes)
+
+
+def cube_recordings(takes=2, seed=0):
+    """Lift or drop the arm on the side of the named colour. Only vision tells which side that is."""
+    random = np.random.default_rng(seed)
+    scenes, speeds = [("red", "green"), ("green", "red")], {"slowly": 8, "fast": 5}
+    for _, scene, side, verb, adverb in product(range(takes), scenes, (0, 1), ("lift", "drop"), speeds):
+        steps = speeds[adverb]
+        joints = random.normal(0, 0.01, (steps, 2))
+        joints[:, side] += np.linspace(0, 1 if verb == "lift" else -1, steps)
+        features = random.normal(0, 0.05, (steps, 2)) + np.array([colour == "red" for colour in scene])
+        held_out = (scene[0], side, verb, adverb) == ("red", 0, "lift", "fast")
+        labels = Labels(
+            (f"{verb} {scene[side]} {adverb}",),
+            "test" if held_out else "train",
+            "+".join(scene),
+            f"{verb}-{side}-{adverb}",
+        )
+        yield recording(steps, joints=joints, features=features, labels=labels)
+
+
+def store_of(path, recordings):
+    """With ids that are the same from run to run."""
+    recordings = list(recordings)
+    store = open_or_create_store(path, recordings[0].signature)
+    for number, each in enumerate(recordings):
+        store.add(each, f"{number:016x}")
+    return store
+
+
+def small_config(**overrides):
+    sizes = {"sentence_width": 24, "action_width": 32, "latent_size": 16, "steps": 10, "learning_rate": 0.015}
+    return make_config(overrides=sizes | overrides)
+
+
+def prae(*arguments, timeout=400):
+    return subprocess.run([PRAE, *map(str, arguments)], capture_output=True, text=True, timeout=timeout)
+
+
+def prae_json(*arguments):
+    result = prae(*arguments, "--json")
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def file_hashes(folder):
+    return {path: hashlib.sha256(path.read_bytes()).digest() for path in folder.rglob("*") if path.is_file()}

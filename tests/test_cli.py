@@ -1,0 +1,102 @@
+"""Commands that need no Ray, run in this process through the real entry point."""
+
+import json
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import click
+import numpy as np
+import pytest
+from made_up import prae, recording, store_of
+
+from prae.cli import main
+from prae.storage import Labels
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr("sys.argv", ["prae", *arguments])
+        with pytest.raises(SystemExit) as caught:
+            main.main()
+        out, err = capsys.readouterr()
+        return SimpleNamespace(code=caught.value.code or 0, out=out, err=err)
+
+    return run
+
+
+@pytest.fixture
+def lab(cubes, translator):
+    shutil.copytree(cubes.path, "episodes.zarr")
+    translator.bundle.save(Path("model"))
+
+
+def test_help_imports_nothing_heavy(monkeypatch):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    result = prae("--help")
+    imported = {line.split()[-1] for line in result.stderr.splitlines()}
+    assert "click" in imported
+    assert imported.isdisjoint({"numpy", "torch", "ray", "mlflow", "zarr", "rich", "pydantic"})
+
+
+def test_every_command_has_an_example():
+    groups = [command for command in main.prae.commands.values() if isinstance(command, click.Group)]
+    commands = [c for group in [main.prae, *groups] for c in group.commands.values() if c not in groups]
+    assert [command.name for command in commands if "Example:" not in command.help] == []
+
+
+def test_info_and_verify(run, lab):
+    info = json.loads(run("data", "info", "--json").out)
+    assert (info["episodes"], info["steps"], info["splits"]) == (32, 208, {"train": 30, "test": 2})
+    assert "train 30, test 2" in run("data", "info").out
+    assert run("data", "verify").code == 0
+
+    Path("episodes.zarr/episodes/0000000000000003/features/c/0/0").unlink()
+    result = run("data", "verify", "--json")
+    assert (result.code, list(json.loads(result.out)["damaged"])) == (1, ["0000000000000003"])
+
+
+def test_sentences_are_listed_as_text(run):
+    store_of("episodes.zarr", [recording(labels=Labels(("[red]push[/blue] :smile:",)))])
+    assert "[red]push[/blue] :smile:" in run("data", "list").out
+
+
+def test_eval_describe_and_act(run, lab, translator, cubes):
+    assert json.loads(run("eval", "model", "--json").out)["scores"]["train"]["describe"] == [30, 30]
+    episode = cubes.episodes()[2]
+    assert json.loads(run("describe", "model", episode.id, "--json").out) == {
+        "sentences": {episode.id: "drop red slowly"}
+    }
+
+    assert run("act", "model", "Lift green slowly", "--episode", episode.id, "--out", "motion.csv").code == 0
+    table = np.genfromtxt("motion.csv", delimiter=",", names=True, dtype=np.float32)
+    assert table.dtype.names == ("time_s", "left", "right")
+    expected = translator.act("lift green slowly", episode.joints[0], episode.features[:1])
+    np.testing.assert_array_equal(table["right"], expected[:, 1])
+    assert "scene green+red" in run("act", "model", "lift red fast", "--scene", "green+red").err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["data", "info", "--data", "nowhere"], "no store at"),
+        (["data", "import", "nowhere"], "does not exist"),
+        (["data", "import", "model"], "no format that prae reads"),
+        (["train", "--name", "x", "--preset", "papre"], "Nearest known: paper"),
+        (["train", "--name", "x", "--set", "margin"], "KEY=VALUE"),
+        (["train", "--name", "a/b"], "cannot name a model"),
+        (["eval", "models:/cubes/1"], "no registry"),
+        (["describe", "model", "ffff"], "No episode's id"),
+        (["describe", "model", "0"], "More than one"),
+        (["act", "model", "lift rde fast"], "Nearest known: red"),
+        (["act", "model", "lift red fast", "--scene", "red+gren"], "Nearest known: red+green"),
+        (["act", "model", "lift red fast", "--out", "model/bundle.json"], "exists"),
+        (["models", "pull", "model", "episodes.zarr"], "not empty"),
+        (["demo", "--out", "episodes.zarr"], "not empty"),
+    ],
+)
+def test_a_mistake_ends_in_one_line_that_explains_it(run, lab, arguments, message):
+    result = run(*arguments)
+    assert (result.code, result.out) == (1, "")
+    assert message in result.err.splitlines()[-1]

@@ -1,0 +1,152 @@
+import shutil
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+from made_up import file_hashes, recording, store_of
+
+from prae.core import PraeError, SignatureError
+from prae.storage import SourceError, import_data, open_store, prae_text
+from prae.storage.text_files import read_numbers
+
+
+def write_episode(root, split, number, columns, words=5, day="day1"):
+    random = np.random.default_rng(number)
+    tables = {
+        "behavior": random.random((4, 2)),
+        "vision": random.random((4, 3)),
+        "language": np.eye(words)[columns],
+    }
+    for kind, table in tables.items():
+        path = root / f"{kind}_{split}" / day / f"target{number:06d}.txt"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        np.savetxt(path, table)
+
+
+@pytest.fixture
+def source():
+    root = Path("source")
+    write_episode(root, "train", 0, [0, 1, 3, 0, 0, 2, 3, 0])
+    write_episode(root, "test", 1, [0, 1, 4, 0])
+    (root / "vocabulary.txt").write_text("<BOS/EOS>\npush\nshove\nred\ngreenish-blue\n")
+    (root / "actions.txt").write_text("PUSH L   train\nPUSH R   test")
+    (root / "arrangements.txt").write_text("red+blue\nred+blue\n")
+    return root
+
+
+def contents(path):
+    return [(e.id, e.labels) for e in open_store(path)]
+
+
+def test_splits_scenes_motions_and_wordings_are_kept(source):
+    import_data(source, "episodes.zarr")
+    train, test = open_store("episodes.zarr")
+    assert (train.sentences, train.split) == (("push red", "shove red"), "train")
+    assert (test.sentences, test.split, test.scene, test.motion) == (
+        ("push greenish-blue",),
+        "test",
+        "red+blue",
+        "PUSH R",
+    )
+    np.testing.assert_allclose(test.joints, np.loadtxt(source / "behavior_test/day1/target000001.txt"))
+    assert not test.times_measured
+    assert open_store("episodes.zarr").signature.joint_unit == "scaled"
+
+
+def test_importing_again_adds_nothing_and_keeps_edits(source):
+    import_data(source, "episodes.zarr")
+    store = open_store("episodes.zarr")
+    store.edit({store.episodes()[0].id: {"excluded": True}})
+    before = file_hashes(store.path)
+    for folder in source.glob("*/day1"):
+        folder.rename(folder.with_name("monday"))
+    result = import_data(source.rename("moved"), "episodes.zarr")
+    assert (result.added, result.already_present, result.labelled_differently) == (0, 2, 1)
+    assert file_hashes(store.path) == before
+
+
+def test_identical_takes_are_both_kept(source):
+    write_episode(source, "test", 1, [0, 1, 4, 0], day="day2")
+    assert [import_data(source, "episodes.zarr").added for _ in range(2)] == [3, 0]
+
+
+def test_files_as_windows_and_macos_leave_them_give_the_same_store(source):
+    import_data(source, "clean.zarr")
+    for path in list(source.rglob("*.txt")):
+        path.write_text(path.read_text().replace("\n", " \n") + "\n\n", encoding="utf-8-sig", newline="\r\n")
+        path.with_name(f"._{path.name}").write_bytes(b"\x00\xff")
+    import_data(source, "windows.zarr")
+    assert contents("windows.zarr") == contents("clean.zarr")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("behavior_test/day1/target000001.txt", "1 2\n3 oops\n", "line 2: 'oops' is not a number"),
+        ("behavior_test/day1/target000001.txt", "0,5 0,25\n", "decimal points"),
+        ("behavior_test/day1/target000001.txt", "1 2\n3\n", "line 2: 1 numbers"),
+        ("behavior_test/day1/target000001.txt", "1 nan\n", "not a finite number"),
+        ("behavior_test/day1/target000001.txt", "1 2 3\n" * 4, "joint_names"),
+        ("behavior_test/day1/target000001.txt", "", "is empty"),
+        ("vision_test/day1/target000001.txt", "1 2 3\n", "has 1 rows"),
+        ("vision_test/day1/target000007.txt", "1 2 3\n", "target000007.txt is missing"),
+        ("language_test/day1/target000001.txt", "1 0 0 0 0\n0 1 1 0 0\n", "row 2"),
+        ("language_test/day1/target000001.txt", "1 0 0 0 0\n0 1 0 0 0\n", "Is it whole"),
+        ("vocabulary.txt", "<BOS/EOS>\npush\n", "5 columns"),
+        ("vocabulary.txt", "push\nshove\nred\nblue\n<BOS/EOS>\n", "in the order of its columns"),
+        ("actions.txt", "Motion\nPUSH L\nPUSH R\n", "no heading"),
+        ("actions.txt", "PUSH L\n\nPUSH R\n", "line 2: blank"),
+    ],
+)
+def test_a_bad_file_is_named_and_no_store_is_made(source, name, text, message):
+    (source / name).write_text(text)
+    with pytest.raises(PraeError, match=message):
+        import_data(source, "episodes.zarr")
+    assert not Path("episodes.zarr").exists()
+
+
+def test_data_that_do_not_match_the_store_are_refused(source):
+    store = store_of("episodes.zarr", [recording()])
+    with pytest.raises(SignatureError, match="joint_unit is 'scaled', not 'rad'"):
+        import_data(source, store.path)
+    assert len(store) == 1
+
+
+def test_a_clone_without_side_files_must_be_the_cube_task():
+    target = Path("PRAE/target")
+    write_episode(target, "train", 45, [8, 0, 3, 7, 8], words=9)
+    [episode] = prae_text.read(Path("PRAE"))
+    assert (episode.labels.sentences, episode.labels.motion) == (("push red fast",), "PUSH-R-FAST")
+    write_episode(target, "train", 0, [8, 1, 3, 7, 8], words=9)
+    with pytest.raises(SourceError, match=r"Put a vocabulary\.txt"):
+        prae_text.read(Path("PRAE"))
+
+
+@given(
+    table=arrays(np.float32, array_shapes(min_dims=2, max_dims=2), elements=st.floats(-1e6, 1e6, width=32)),
+    gap=st.sampled_from([" ", "\t", "   "]),
+    newline=st.sampled_from(["\n", "\r\n", "\n\n"]),
+)
+def test_numbers_survive_any_spacing(table, gap, newline):
+    with tempfile.TemporaryDirectory() as folder:
+        np.savetxt(Path(folder, "table.txt"), table, delimiter=gap, newline=newline, header="a note")
+        np.testing.assert_array_equal(read_numbers(Path(folder, "table.txt")), table)
+
+
+def test_the_nao_recordings_read_the_same_without_their_side_files(real_data):
+    with_names = prae_text.read(real_data("nao-cubes"))
+    for folder in real_data("nao-cubes").glob("*_t*"):
+        shutil.copytree(folder, Path("PRAE/target", folder.name), copy_function=shutil.copyfile)
+    assert [r.labels for r in prae_text.read(Path("PRAE"))] == [r.labels for r in with_names]
+    assert [r.labels.split for r in with_names] == ["train"] * 270 + ["test"] * 90
+
+
+def test_the_nico_recordings_have_eight_wordings_each(real_data):
+    recordings = prae_text.read(real_data("nico-cubes"))
+    assert [r.labels.split for r in recordings] == ["train"] * 648 + ["test"] * 216
+    assert {len(r.labels.sentences) for r in recordings} == {8}
+    assert len({(r.labels.scene, r.labels.motion) for r in recordings}) == 144

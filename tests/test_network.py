@@ -1,0 +1,134 @@
+import subprocess
+import sys
+from dataclasses import fields, replace
+from math import exp, tanh
+from pathlib import Path
+
+import pytest
+import torch
+from made_up import small_config
+from torch import distributed, multiprocessing, nn
+
+from prae.model.batches import Batch, Example, draw_batch
+from prae.model.cells import make_cell
+from prae.model.network import Encoder, PairedAutoencoders
+from prae.model.step import compute_gradients
+
+SHAPES = [
+    {"cell": "peephole_lstm", "action_layers": 2, "repel_equal_sentences": True},
+    {"cell": "lstm", "bidirectional": True, "sentence_layers": 2, "distance": "cosine"},
+    {"cell": "gru", "bidirectional": True, "action_layers": 3},
+]
+
+
+def problem(**shape):
+    """In float64, with five episodes and sentences of unequal lengths."""
+    torch.manual_seed(0)
+    config = small_config(**shape)
+    examples = [
+        Example(torch.randn(steps, 3).double(), torch.randn(steps, 2).double(), ((0, *words, 0),))
+        for steps, words in [(2, [1]), (7, [2, 3, 1]), (4, [1]), (5, [3, 2]), (3, [2])]
+    ]
+    return PairedAutoencoders(config, 4, 3, 2).double(), draw_batch(examples, config, 0), config
+
+
+def losses_and_gradients(network, batch, config):
+    losses = compute_gradients(network, batch, config)
+    return [losses, *(parameter.grad.clone() for parameter in network.parameters())]
+
+
+@pytest.mark.parametrize(("kind", "reference"), [("lstm", nn.LSTMCell), ("gru", nn.GRUCell)])
+def test_cells_agree_with_torch(kind, reference):
+    ours, theirs = make_cell(kind, 3, 5), reference(3, 5)
+    weights = {"weight_ih": ours.project.weight, "bias_ih": ours.project.bias, "weight_hh": ours.recurrent.T}
+    theirs.load_state_dict(weights | {"bias_hh": torch.zeros_like(theirs.bias_hh)})
+    inputs, state = torch.randn(2, 3), tuple(torch.randn(ours.state_count, 2, 5))
+    expected = theirs(inputs, state) if kind == "lstm" else (theirs(inputs, state[0]),)
+    torch.testing.assert_close(ours.step(ours.project(inputs), state), expected)
+
+
+def test_peepholes_see_the_old_cell_but_the_output_gate_the_new():
+    def sigmoid(x):
+        return 1 / (1 + exp(-x))
+
+    cell = make_cell("peephole_lstm", 1, 1)
+    for weight, value in zip(cell.peepholes, (0.5, -1.0, 2.0), strict=True):
+        nn.init.constant_(weight, value)
+    h, c = cell.step(torch.tensor([[0.1, 0.2, 0.3, 0.4]]), (torch.zeros(1, 1), torch.full((1, 1), 2.0)))
+    new = sigmoid(0.2 - 2) * 2 + sigmoid(0.1 + 1) * tanh(0.3)
+    assert (h.item(), c.item()) == pytest.approx((sigmoid(0.4 + 2 * new) * tanh(new), new))
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_code_does_not_depend_on_the_rest_of_the_batch(shape):
+    encoder = Encoder(small_config(**shape), 3, 8, layers=2)
+    inputs, lengths = torch.randn(6, 3, 3), torch.tensor([6, 1, 4])
+    alone = [encoder(inputs[:length, [row]], length[None]) for row, length in enumerate(lengths)]
+    torch.testing.assert_close(encoder(inputs, lengths), torch.cat(alone))
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_padding_changes_no_loss_or_gradient(shape):
+    network, batch, config = problem(**shape)
+
+    def with_junk(sequences, lengths):
+        longer = torch.cat([sequences, sequences[:3]])
+        longer[torch.arange(len(longer))[:, None] >= lengths] = 3
+        return longer
+
+    actions = {
+        name: with_junk(getattr(batch, name), batch.action_lengths)
+        for name in ("joints", "vision", "decoder_vision")
+    }
+    padded = replace(batch, words=with_junk(batch.words, batch.sentence_lengths), **actions)
+    torch.testing.assert_close(
+        losses_and_gradients(network, padded, config), losses_and_gradients(network, batch, config)
+    )
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_batch_order_changes_no_loss_or_gradient(shape):
+    network, batch, config = problem(**shape)
+    order = [3, 0, 4, 2, 1]
+    parts = [getattr(batch, field.name) for field in fields(batch)]
+    shuffled = Batch(*(part[order] if part.ndim == 1 else part[:, order] for part in parts))
+    shuffled = replace(shuffled, unpaired=shuffled.unpaired[order])
+    torch.testing.assert_close(
+        losses_and_gradients(network, shuffled, config), losses_and_gradients(network, batch, config)
+    )
+
+
+def test_the_total_is_weighted_by_alpha_beta_and_gamma():
+    total, sentence, joints, end, binding = compute_gradients(
+        *problem(alpha=2, beta=3, gamma=5, end_weight=0.5)
+    )
+    torch.testing.assert_close(total, 2 * sentence + 3 * (joints + 0.5 * end) + 5 * binding)
+
+
+def test_equal_sentences_repel_only_when_asked():
+    assert problem(repel_equal_sentences=True)[1].unpaired.sum() == 5 * 4
+    assert problem(repel_equal_sentences=False)[1].unpaired.sum() == 5 * 4 - 2
+
+
+def worker(rank, folder):
+    distributed.init_process_group(
+        "gloo", store=distributed.FileStore(f"{folder}/meet", 2), rank=rank, world_size=2
+    )
+    torch.save(losses_and_gradients(*problem()), f"{folder}/{rank}.pt")
+    distributed.destroy_process_group()
+
+
+def test_two_workers_with_unequal_shares_get_one_workers_gradients(monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+    multiprocessing.spawn(worker, (Path.cwd(),), nprocs=2)
+    for rank in range(2):
+        torch.testing.assert_close(
+            torch.load(f"{rank}.pt"), losses_and_gradients(*problem()), rtol=0, atol=1e-12
+        )
+
+
+def test_the_model_imports_no_other_library():
+    code = "import sys, prae.model.step; print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split()
+    assert "torch" in modules
+    assert {"ray", "mlflow", "zarr", "pydantic", "cv2", "yaml"}.isdisjoint(modules)

@@ -1,0 +1,190 @@
+"""Real Ray and MLflow. Starting Ray is slow, so each test checks several things."""
+
+import ipaddress
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import ray
+import torch
+from made_up import PRAE, prae, prae_json, small_config
+
+from prae.registry import load
+from prae.trainer import ray_train
+from prae.trainer.cluster import ClusterError, ray_session
+from prae.trainer.data import select
+from prae.trainer.loop import DivergedError, Training
+from prae.trainer.scores import Judge
+from prae.trainer.settings import write_config
+from prae.tuner.search import search
+
+pytestmark = pytest.mark.ray
+
+
+@pytest.fixture
+def lab(cubes, registry):
+    shutil.copytree(cubes.path, "episodes.zarr")
+
+
+def weights_without_ray(training_set, config):
+    training = Training(training_set, config)
+    list(training.run())
+    return training.bundle().state_dict()
+
+
+def wait_for(condition, seconds=200):
+    deadline_s = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline_s
+        time.sleep(0.1)
+
+
+def live_processes(session_id):
+    listing = subprocess.run(
+        ["ps", "-o", "stat=,args=", "-s", str(session_id)], capture_output=True, text=True
+    )
+    return [line for line in listing.stdout.splitlines() if not line.startswith("Z")]
+
+
+def test_two_workers_train_register_and_stay_on_loopback(lab, training_set, cubes):
+    isolated = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    traced = [*isolated, "strace", "-f", "--seccomp-bpf", "-e", "trace=connect,bind,sendmmsg", "-o", "trace"]
+    if not shutil.which("unshare") or subprocess.run([*traced, "true"], capture_output=True).returncode:
+        pytest.skip("tracing the network needs Linux namespaces, ip and strace")
+    write_config(small_config(), Path("small.yaml"))
+    command = [PRAE, "train", "--name", "cubes", "--config", "small.yaml", "--workers", "2", "--json"]
+    result = subprocess.run([*traced, *command], capture_output=True, text=True, timeout=400)
+    assert result.returncode == 0, result.stderr
+    assert json.loads(result.stdout)["model_uri"] == "models:/cubes/1"
+    assert list(Path("prae-runs").iterdir()) == []
+
+    addresses = set(re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', Path("trace").read_text()))
+    assert addresses
+    assert [a for a in addresses if not ipaddress.ip_address(a.removeprefix("::ffff:")).is_loopback] == []
+
+    model = load("models:/cubes/1")
+    torch.testing.assert_close(
+        model.bundle.state_dict(), weights_without_ray(training_set, small_config()), atol=1e-3, rtol=0
+    )
+    shutil.rmtree("episodes.zarr")
+    call = "load('models:/cubes/1').act('lift red fast', [0, 0], [[1, 0]])"
+    code = f"from prae.registry import load; print({call}.tolist())"
+    printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+    np.testing.assert_allclose(json.loads(printed), model.act("lift red fast", [0, 0], [[1, 0]]), atol=1e-6)
+
+
+def test_ctrl_c_leaves_a_checkpoint_nothing_running_and_no_model(lab):
+    command = [PRAE, "train", "--name", "cubes", "--preset", "smoke", "--steps", "1000000"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
+        try:
+            wait_for(lambda: list(Path("prae-runs").glob("*/checkpoint_*/progress.json")) or process.poll())
+            assert "already running" in prae(*command[1:]).stderr
+        finally:
+            os.killpg(process.pid, signal.SIGINT)
+        errors = process.communicate(timeout=120)[1]
+    assert process.returncode == 130
+    assert "Traceback" not in errors
+    wait_for(lambda: not live_processes(process.pid), seconds=30)
+    assert list(Path("prae-runs").glob("*/checkpoint_*/progress.json"))
+    assert prae_json("models", "list") == {"models": []}
+
+
+def test_tune_registers_the_winner_and_never_reads_the_test_split_to_choose(lab):
+    result = prae_json("tune", "--name", "tuned", "--trials", 3, "--steps", 12, "--set", "cell=gru")
+    winner, *others = result["results"]
+    assert (result["trials"], result["model_uri"], winner["status"]) == (3, "models:/tuned/1", "finished")
+    assert all(winner["objective"] >= trial["objective"] for trial in others if trial["status"] == "finished")
+    assert len({trial["settings"]["margin"] for trial in result["results"]}) == 3
+    assert 1.0 in {trial["settings"]["margin"] for trial in result["results"]}  # the default is tried
+    # Six of the 30 training episodes, none of which the trials were fitted on.
+    assert (winner["validation"]["episodes"], winner["validation"]["seen_in_training"]) == (6, 0)
+
+    model = load(result["model_uri"])
+    assert vars(model.config) == result["best_config"]
+    assert (model.config.cell, model.config.margin) == ("gru", winner["settings"]["margin"])
+    assert len(model.bundle.training_ids) == 30
+
+
+CREDENTIALS = """
+import pathlib, ray
+from prae.trainer.cluster import ray_session
+
+def read():
+    return [(pathlib.Path.home() / name).read_text() for name in (".aws/credentials", ".ray/auth_token")]
+
+with ray_session():
+    print(*read(), *ray.get(ray.remote(read).remote()))
+"""
+
+
+def test_the_users_credentials_and_token_are_found_and_kept(monkeypatch):
+    for name, text in {".aws/credentials": "my-key", ".ray/auth_token": "my-token"}.items():
+        Path(name).parent.mkdir()
+        Path(name).write_text(text)
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    result = subprocess.run([sys.executable, "-c", CREDENTIALS], capture_output=True, text=True, timeout=200)
+    assert result.stdout.split() == ["my-key", "my-token"] * 2, result.stderr
+
+
+def test_the_demo_records_trains_and_translates():
+    pytest.importorskip("qi", reason="qi has no wheel for this platform")
+    result = prae_json("demo", "--steps", 300)
+    scores = result["scores"]["test"]
+    assert scores["rmse_still"] < scores["rmse_mean_motion"]
+    assert prae_json("data", "info", "--data", "prae-demo/episodes.zarr")["with"]["frames"] == 48
+    assert Path("prae-demo/motion.csv").read_text().startswith("time_s,LShoulderPitch")
+
+
+class TestOnOneRay:
+    @pytest.fixture(scope="class", autouse=True)
+    @classmethod
+    def connected(cls, tmp_path_factory):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.chdir(tmp_path_factory.mktemp("ray"))
+            with ray_session():
+                yield
+
+    @pytest.fixture
+    def unlearnable(self, training_set):
+        return replace(
+            training_set, examples=[replace(e, joints=e.joints * 1e30) for e in training_set.examples]
+        )
+
+    def test_a_run_carries_on_from_its_checkpoint(self, training_set):
+        config, folder, steps_seen = small_config(), Path("run").resolve(), []
+        folder.mkdir()
+        first = ray_train.fit(
+            training_set, config, folder, 1, lambda progress: steps_seen.append(progress.step)
+        )
+        assert steps_seen[-1] == 10
+        steps_seen.clear()
+        again = ray_train.fit(
+            training_set, config, folder, 1, lambda progress: steps_seen.append(progress.step)
+        )
+        assert (steps_seen, again.curves) == ([], first.curves)
+        torch.testing.assert_close(again.bundle().state_dict(), weights_without_ray(training_set, config))
+
+    def test_divergence_stops_a_run(self, unlearnable):
+        with pytest.raises(DivergedError):
+            ray_train.fit(unlearnable, small_config(), Path("run").resolve(), 1, print)
+
+    def test_divergence_does_not_end_a_search(self, unlearnable, cubes):
+        train = select(cubes).split("train")
+        space = {"margin": ray.tune.uniform(0.5, 2)}
+        trials = search(
+            (unlearnable, train, Judge(train)), small_config(), space, 2, Path("s").resolve(), print
+        )
+        assert [trial.status for trial in trials] == ["diverged"] * 2
+
+    def test_more_workers_than_ray_has_room_for_are_refused(self, training_set):
+        with pytest.raises(ClusterError, match="9999 workers need"):
+            ray_train.fit(training_set, small_config(), Path("run").resolve(), 9999, print)

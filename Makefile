@@ -6,6 +6,7 @@ PACKAGES := $(patsubst %/__init__.py,%,$(wildcard */__init__.py))
 
 demo: install
 	$(BIN)/prae demo
+	@echo "To have the prae command, first run: source .venv/bin/activate"
 
 test: install
 	$(BIN)/pytest

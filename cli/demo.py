@@ -17,7 +17,7 @@ SENTENCE = "touch red fast"
 @click.option(
     "--out", type=click.Path(file_okay=False, path_type=Path), help="A new folder. [default: prae-demo]"
 )
-@click.option("--steps", type=int, default=800, help="Training steps.")
+@click.option("--steps", type=int, default=600, help="Training steps.")
 @json_option
 def demo(out: Path | None, steps: int, as_json: bool) -> None:
     """Record a simulated NAO, train, register, and translate both ways.
@@ -62,7 +62,7 @@ def demo(out: Path | None, steps: int, as_json: bool) -> None:
     click.echo(f"\nRegistered {trained.model_uri}. On simulated patterns that it never saw:")
     print_scores(trained.scores)
     click.echo(
-        f"\nShown a held-out take of {SENTENCE!r}, it says {description!r}.\n"
+        f"\nShown a take of {SENTENCE!r} that it never saw, it says {description!r}.\n"
         f"Told {SENTENCE!r}, it makes {len(motion)} steps of motion: {out / 'motion.csv'}\n\n"
         f"Try next:\n  cd {shlex.quote(str(out))}\n  prae data info\n  prae eval {trained.model_uri}\n"
         f'  prae act {trained.model_uri} "greet green slowly" --scene red+green\n'

@@ -66,7 +66,7 @@ def print_scores(scores: Mapping[str, "Scores"]) -> None:
         ],
     )
     if "test" not in scores:
-        remark(f"The store has no test split: these scores are on {' and '.join(scores)} data.")
+        remark("None of these scores is on a test split.")
     for split, s in scores.items():
         if split != "train" and s.seen_in_training:
             remark(

@@ -12,6 +12,7 @@ LIMITS = {
     "action_layers": (1, 16),
     "action_width": (1, 4096),
     "latent_size": (1, 4096),
+    "mix_rank": (0, 4096),
     "margin": (0, 1e3),
     "alpha": (0, 1e6),
     "beta": (0, 1e6),
@@ -21,6 +22,7 @@ LIMITS = {
     "still_share": (0, 1),
     "vision_noise": (0, 10),
     "learning_rate": (1e-9, 1e3),
+    "weight_decay": (0, 100),
     "gradient_limit": (0, 1e6),
     "batch_size": (1, 65_536),
     "steps": (1, 100_000_000),
@@ -42,6 +44,7 @@ class Config:
     action_layers: int = 1
     action_width: int = 100
     latent_size: int = 48
+    mix_rank: int = 16  # products of code and vision that the action decoder is fed; 0 for none
 
     # The loss: alpha * sentence + beta * action + gamma * binding (Algorithm 1).
     distance: Literal["euclidean", "cosine"] = "euclidean"
@@ -58,9 +61,10 @@ class Config:
     vision_noise: float = 0.05  # standard deviation, in scaled features
     learning_rate: float = 6e-3
     schedule: Literal["constant", "cosine"] = "cosine"
+    weight_decay: float = 0.3  # decoupled, as in AdamW
     gradient_limit: float = 1.0  # on the gradient's norm; 0 for none
     batch_size: int = 32
-    steps: int = 1500
+    steps: int = 1000
     seed: int = 0
 
     def __post_init__(self) -> None:

@@ -3,7 +3,7 @@
 Sequences are time first and padded behind: (T, B, ...), with `lengths` (B,).
 """
 
-from typing import cast
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from .cells import Cell, State, make_cell
 from .config import Config
+from .scaler import FEATURE_DEVIATION
 from .vocabulary import MARKER
 
 
@@ -100,30 +101,63 @@ class SentenceAutoencoder(nn.Module):
         return functional.one_hot(words, self.word_count).to(self.decoder.to_output.weight.dtype)
 
 
+class Mixer(nn.Module):
+    """Products of a code and vision. This is not in the paper.
+
+    Which arm "push red" means depends on the word and the scene together, and on neither alone. A recurrent
+    cell finds such a rule slowly, but it is linear in these products.
+    """
+
+    def __init__(self, code_size: int, feature_count: int, rank: int) -> None:
+        super().__init__()
+        self.from_code = _linear(code_size, rank)
+        self.from_vision = _linear(feature_count, rank)
+
+    def gains(self, code: Tensor) -> Tensor:
+        """(B, K), sized so that the products are about 1 whatever the size of the code."""
+        return functional.rms_norm(self.from_code(code), [self.from_code.out_features]) / FEATURE_DEVIATION
+
+    def products(self, gains: Tensor, vision: Tensor) -> Tensor:
+        return cast(Tensor, gains * self.from_vision(vision))
+
+
+class ActionState(NamedTuple):
+    cells: list[State]
+    gains: Tensor  # (B, K), the mixer's
+
+
 class ActionAutoencoder(nn.Module):
     """The paper's aRAE, with one more output that says where the action ends. With no vision, F is 0."""
 
     def __init__(self, config: Config, joint_count: int, feature_count: int) -> None:
         super().__init__()
-        shape = (joint_count + feature_count, config.action_width, config.action_layers)
-        self.encoder = Encoder(config, *shape)
-        self.decoder = Decoder(config, *shape, output_size=joint_count + 1)
+        inputs, shape = joint_count + feature_count, (config.action_width, config.action_layers)
+        rank = config.mix_rank if feature_count else 0
+        self.encoder = Encoder(config, inputs, *shape)
+        self.decoder = Decoder(config, inputs + rank, *shape, output_size=joint_count + 1)
+        self.mixer = Mixer(config.latent_size, feature_count, rank) if rank else None
 
     def encode(self, joints: Tensor, vision: Tensor, lengths: Tensor) -> Tensor:
         """Joints (T, B, J) and vision (T, B, F) to codes (B, Z)."""
         return cast(Tensor, self.encoder(torch.cat([joints, vision], dim=2), lengths))
 
-    def step(self, joints: Tensor, vision: Tensor, states: list[State]) -> tuple[Tensor, Tensor, list[State]]:
-        """The next joints (B, J), the logit (B,) that they are the last, and the next states."""
-        output, states = self.decoder.step(torch.cat([joints, vision], dim=1), states)
-        return output[:, :-1].tanh(), output[:, -1], states
+    def begin(self, code: Tensor) -> ActionState:
+        return ActionState(self.decoder.begin(code), self.mixer.gains(code) if self.mixer else code[:, :0])
+
+    def step(self, joints: Tensor, vision: Tensor, state: ActionState) -> tuple[Tensor, Tensor, ActionState]:
+        """The next joints (B, J), the logit (B,) that they are the last, and the next state."""
+        inputs = (
+            [joints, vision, self.mixer.products(state.gains, vision)] if self.mixer else [joints, vision]
+        )
+        output, cells = self.decoder.step(torch.cat(inputs, dim=1), state.cells)
+        return output[:, :-1].tanh(), output[:, -1], ActionState(cells, state.gains)
 
     def decode(self, code: Tensor, start: Tensor, vision: Tensor) -> tuple[Tensor, Tensor]:
         """Run free from `start` (B, J), one step a row of vision: joints (T, B, J) and end logits (T, B)."""
-        joints, states = start, self.decoder.begin(code)
+        joints, state = start, self.begin(code)
         motion, ends = [], []
         for seen in vision:
-            joints, end, states = self.step(joints, seen, states)
+            joints, end, state = self.step(joints, seen, state)
             motion.append(joints)
             ends.append(end)
         return torch.stack(motion), torch.stack(ends)

@@ -59,7 +59,7 @@ class Run:
         self._codec.scale_joints(_one_row(start))  # refuses a bad posture before anything moves
         words = torch.tensor(self._codec.vocabulary.encode(sentence))
         code = bundle.network.sentence.encode(words[:, None], torch.tensor([len(words)]))
-        self._states = self._action.decoder.begin(code)
+        self._state = self._action.begin(code)
         self._steps_left = self._codec.longest.action_steps - 1
         self._chance_of_going_on = 1.0
         self.done = False
@@ -71,7 +71,7 @@ class Run:
             raise PraeError("This action has ended. Call begin() for another.")
         scaled = self._codec.scale_joints(_one_row(joints))
         seen = self._codec.see(None if frame is None else _one_row(frame))
-        target, end_logit, self._states = self._action.step(scaled, seen, self._states)
+        target, end_logit, self._state = self._action.step(scaled, seen, self._state)
         if not target.isfinite().all():
             raise InputError("The joints or vision are so far from training that the model gives no number.")
 

@@ -43,7 +43,9 @@ class Training:
         self._examples, self._config, self._device = data.examples, config, torch.device(device)
         self._bundle = Bundle(config, data.codec, data.ids)
         self._network = self._bundle.network.to(self._device)
-        self._optimiser = torch.optim.Adam(self._network.parameters(), config.learning_rate, fused=True)
+        self._optimiser = torch.optim.AdamW(
+            self._network.parameters(), weight_decay=config.weight_decay, fused=True
+        )
 
     def run(self, until_step: int | None = None) -> Iterator[Progress]:
         """Train, yielding after each step."""

@@ -6,7 +6,7 @@ only the camera can tell the robot which arm to use.
 
 import random
 from collections.abc import Iterator
-from itertools import product
+from itertools import permutations, product
 from pathlib import Path
 
 from ..collector import LockstepClock, collect, open_robot
@@ -15,9 +15,9 @@ from ..simulator import World, serve
 from ..simulator.body import REST_RAD
 from ..storage import Labels
 
-SCENES = [("red", "green"), ("green", "red")]
+SCENES = list(permutations(("red", "green", "yellow"), 2))
 STEPS = {"slowly": 16, "fast": 10}
-TAKES = 3
+TAKES = 2
 HAND_NOISE_RAD = 0.02
 
 # For the left arm: (share of the motion's time, shoulder pitch, shoulder roll, elbow roll).
@@ -26,7 +26,7 @@ GESTURES = {
     "greet": [(0.3, -0.4, 0.3, -1.2), (0.5, -0.4, 0.9, -0.4), (0.7, -0.4, 0.3, -1.2)],
 }
 PATTERNS = list(product(SCENES, "LR", GESTURES, STEPS))
-HELD_OUT = [(SCENES[0], "L", "touch", "fast"), (SCENES[1], "L", "greet", "slowly")]
+HELD_OUT = PATTERNS[1::9]  # one in each scene, and no motion twice
 EPISODE_COUNT = len(PATTERNS) * TAKES
 
 

@@ -33,9 +33,9 @@ def connect(*, create: bool = False) -> Iterator[MlflowClient]:
     """A client whose failures come out as `RegistryError`. Only `create` makes a new local database."""
     uri, database = tracking_uri(), local_database()
     try:
-        if database is None:
+        if database is None or (database.exists() and not create):
             client = MlflowClient(uri, uri)
-        elif create or database.exists():
+        elif create:
             # Processes that open a new database together collide in its migrations.
             with FileLock(f"{database}.lock"):
                 client = MlflowClient(uri, uri)

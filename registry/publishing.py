@@ -10,7 +10,7 @@ from pathlib import Path
 
 import mlflow.pyfunc
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param
+from mlflow.entities import Experiment, Metric, Param
 from mlflow.exceptions import MlflowException
 
 from ..model import Bundle
@@ -66,15 +66,24 @@ def _experiment_id(client: MlflowClient, name: str) -> str:
     # MLflow would put a local database's files in whichever folder the command was run from.
     database = local_database()
     location = None if database is None else (database.parent / "mlruns" / name).as_uri()
-    try:
-        return str(client.create_experiment(name, location))
-    except MlflowException:
-        experiment = client.get_experiment_by_name(name)
-        if experiment is None:
-            raise
+    experiment = _experiment(client, name, location)
+    if location not in (None, experiment.artifact_location):
+        # The database was moved or copied. An experiment's place is fixed, so new files need a new one.
+        experiment = _experiment(client, f"{name} in {database}", location)
     if experiment.lifecycle_stage != "active":
         raise RegistryError(f"The MLflow experiment {name!r} was deleted. Restore it, or use another name.")
     return str(experiment.experiment_id)
+
+
+def _experiment(client: MlflowClient, name: str, location: str | None) -> Experiment:
+    try:
+        return client.get_experiment(client.create_experiment(name, location))
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS" or not (
+            found := client.get_experiment_by_name(name)
+        ):
+            raise
+        return found
 
 
 def _save_as_mlflow_model(bundle: Bundle, scratch: Path) -> Path:

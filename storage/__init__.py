@@ -4,7 +4,7 @@ from .episode import SPLITS, Episode, Labels, Recording, Split
 from .errors import DamageError, SourceError, StoreError
 from .importing import import_data
 from .splits import hold_out
-from .store import Bone, Store, open_or_create_store, open_store
+from .store import Bone, Store, find_store, open_or_create_store, open_store
 from .summary import summarise
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "Split",
     "Store",
     "StoreError",
+    "find_store",
     "hold_out",
     "import_data",
     "open_or_create_store",

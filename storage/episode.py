@@ -31,6 +31,8 @@ class Labels:
             raise StoreError(f"The split {self.split!r} is none of {', '.join(SPLITS)}.")
         if not all(isinstance(name, str | None) for name in (self.scene, self.motion)):
             raise StoreError("A scene or a motion is named with text.")
+        if not isinstance(self.excluded, bool):
+            raise StoreError(f"excluded is True or False, not {self.excluded!r}.")
 
 
 def checked_sentences(sentences: Any) -> tuple[str, ...]:

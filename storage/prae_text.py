@@ -1,7 +1,7 @@
 """The text layout of the PRAE authors' repository, which PVAE's data share. See docs/importing.md."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -37,6 +37,11 @@ def read(source: Path) -> list[Recording]:
     root = _root(source)
     if root is None:
         raise SourceError(f"{source} is not in the PRAE text layout. {EXPECTED}")
+    for folder in root.glob("behavior_*/"):
+        if folder.name.removeprefix("behavior_") not in SPLITS:
+            raise SourceError(
+                f"{folder} is of no known split. Name it for {', '.join(SPLITS)}, or move it away."
+            )
     names = _read_names(root)
     has_vision = any((root / f"vision_{split}").is_dir() for split in SPLITS)
     kinds = KINDS if has_vision else KINDS[:2]
@@ -60,15 +65,24 @@ def _root(source: Path) -> Path | None:
 
 def _episode_files(folders: list[Path]) -> list[list[Path]]:
     """For each episode, its file in each folder."""
-    found = {path.relative_to(f) for f in folders for path in f.rglob("*.txt") if path.is_file()}
-    # macOS leaves a hidden twin beside each file on some disks, and Jupyter a hidden folder of copies.
-    names = sorted(name for name in found if not any(part.startswith(".") for part in name.parts))
+    names = sorted({name for folder in folders for name in _text_files(folder)})
     files = [[folder / name for folder in folders] for name in names]
     for paths in files:
         for path in paths:
             if not path.is_file():
                 raise SourceError(f"{path} is missing, though the episode's other files are there.")
     return files
+
+
+def _text_files(folder: Path) -> Iterator[Path]:
+    """Relative paths, through links too. Unlike rglob, this fails on a folder that it cannot read."""
+    for path in folder.iterdir() if folder.is_dir() else ():
+        if path.name.startswith("."):
+            continue  # macOS leaves a hidden twin of each file on some disks, and Jupyter hidden copies
+        if path.is_dir():
+            yield from (path.name / name for name in _text_files(path))
+        elif path.suffix.lower() == ".txt":
+            yield Path(path.name)
 
 
 def _read_episode(root: Path, paths: list[Path], split: Split, names: _Names) -> Recording:

@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import shutil
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -115,9 +116,8 @@ class Store:
     def verify(self) -> tuple[int, dict[str, str]]:
         """Read every byte. Returns the number of episodes, and what is wrong, by episode id or "edits"."""
         damaged: dict[str, str] = {}
-        edited: set[str] = set()
         try:
-            edited = set(edits.replay(self.path).labels)
+            edits.replay(self.path)
         except DamageError as error:
             damaged["edits"] = str(error)
         folders = self._folders()
@@ -128,8 +128,6 @@ class Store:
                     episode.read(name)
             except DamageError as error:
                 damaged[folder.name] = str(error)
-        for episode_id in edited - {folder.name for folder in folders}:
-            damaged[episode_id] = f"Episode {episode_id} is named in the edits, but its folder is gone."
         return len(folders), damaged
 
     def _folders(self) -> list[Path]:
@@ -145,15 +143,27 @@ def open_store(path: str | os.PathLike[str]) -> Store:
     return Store(folder)
 
 
+def find_store(path: str | os.PathLike[str]) -> Store | None:
+    """The store at `path`, or None if one could be made there."""
+    folder = _local(path)
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        return open_store(folder)
+    # A new store is renamed into place, over the empty folder.
+    if folder == Path.cwd() or folder.is_mount():
+        raise StoreError(f"{folder} cannot itself be a store. Name one inside it, such as episodes.zarr.")
+    if not os.access(next(parent for parent in folder.parents if parent.exists()), os.W_OK):
+        raise StoreError(f"A store cannot be made at {folder}: the folder above it is read-only.")
+    return None
+
+
 def open_or_create_store(
     path: str | os.PathLike[str], signature: Signature, skeleton: Sequence[Bone] = ()
 ) -> Store:
     """The store at `path`, which must have this signature, or a new one if nothing is there."""
-    folder = _local(path)
-    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-        _create(folder, signature, skeleton)
-    store = open_store(folder)
-    store.signature.require(signature, mine=f"the store {folder}", theirs="The new data")
+    if find_store(path) is None:
+        _create(_local(path), signature, skeleton)
+    store = open_store(path)
+    store.signature.require(signature, mine=f"the store {store.path}", theirs="The new data")
     return store
 
 
@@ -167,6 +177,9 @@ def _create(path: Path, signature: Signature, skeleton: Sequence[Bone]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     # If another process makes the store first, its store is used.
     with suppress(groups.NameTakenError), groups.staged(path.parent, path) as folder:
+        if path.exists():  # an empty folder, which a lab may have set up for sharing
+            os.chown(folder, -1, path.stat().st_gid)
+            shutil.copystat(path, folder)
         groups.write(folder, header)
         for name in ("episodes", "edits", "staging"):
             zarr.create_group(folder / name, zarr_format=3)

@@ -98,7 +98,7 @@ def test_a_take_that_cannot_keep_the_beat_is_offered_again_and_never_saved(world
     rejections = []
     with pytest.raises(TakeError, match=r"spoilt 3 times.*450 ms"):
         list(collect(robot, "episodes.zarr", WAVE, steps=3, on_rejected=rejections.append))
-    assert (len(rejections), len(open_store("episodes.zarr"))) == (2, 0)
+    assert (len(rejections), Path("episodes.zarr").exists()) == (2, False)
 
 
 def test_a_frozen_camera_spoils_the_take(world, robot):
@@ -114,13 +114,26 @@ def test_a_camera_that_gives_nothing_spoils_the_take(port, robot):
         record_take(robot, 5, 0.3, WAVE)
 
 
-def test_a_moved_head_spoils_the_take_and_then_does_not_match_the_store(world, robot):
-    [_] = collect(robot, "episodes.zarr", WAVE, steps=2)
+def test_a_head_that_moves_spoils_the_take(world, robot):
     world.body.guide([(0.5, {"HeadYaw": 0.5})])
     with pytest.raises(TakeError, match="head moved"):
         record_take(robot, 5, 0.3, WAVE)
-    with pytest.raises(SignatureError, match="head_pose_rad"):
-        list(collect(robot, "episodes.zarr", WAVE, steps=2))
+
+
+def test_the_head_may_be_aimed_until_the_first_take_and_put_back_after_a_nudge(world, clock, robot):
+    yaws_rad, rejections = iter([0.4, 0.6, 0.4]), []
+
+    def turn_head(take):
+        world.body.guide([(0.1, {"HeadYaw": next(yaws_rad)})])
+        clock.wait_until(clock.now_s() + 1)
+
+    ids = list(
+        collect(robot, "episodes.zarr", WAVE, 2, 2, before_take=turn_head, on_rejected=rejections.append)
+    )
+    assert (len(ids), len(rejections)) == (2, 1)
+    assert "back to the store's (0.4, 0.199)" in str(rejections[0])
+    with pytest.raises(SignatureError, match="period_s"):
+        list(collect(robot, "episodes.zarr", WAVE, steps=2, period_s=0.1))
 
 
 def test_handles_left_by_a_crash_are_cleared_and_others_are_not(port, clock):
@@ -169,7 +182,7 @@ def test_the_commands_record_in_real_time_without_torch_ray_or_mlflow(monkeypatc
     assert "qi" in imported
     assert imported.isdisjoint({"torch", "ray", "mlflow"})
     times_s = [episode.times_s for episode in open_store("episodes.zarr")]
-    np.testing.assert_allclose(times_s, [[0, 0.3, 0.6, 0.9]] * 3, atol=0.25)
+    np.testing.assert_allclose(times_s, [[0, 0.3, 0.6, 0.9]] * 3, atol=0.12)
 
 
 def test_ctrl_c_loses_only_the_take_in_progress():

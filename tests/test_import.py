@@ -69,6 +69,15 @@ def test_importing_again_adds_nothing_and_keeps_edits(source):
     assert file_hashes(store.path) == before
 
 
+def test_no_episode_is_passed_over(source):
+    for number, folder in enumerate(list(source.glob("*_test/day1"))):
+        folder.symlink_to(folder.rename(f"elsewhere{number}").resolve())
+    assert import_data(source, "episodes.zarr").added == 2
+    write_episode(source, "val", 1, [0, 1, 4, 0])
+    with pytest.raises(SourceError, match="behavior_val is of no known split"):
+        import_data(source, "episodes.zarr")
+
+
 def test_identical_takes_are_both_kept(source):
     write_episode(source, "test", 1, [0, 1, 4, 0], day="day2")
     assert [import_data(source, "episodes.zarr").added for _ in range(2)] == [3, 0]

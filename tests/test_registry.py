@@ -85,6 +85,14 @@ def test_lost_files_are_explained(registry, translator):
         load(uri)
 
 
+def test_a_copied_registry_keeps_new_models_to_itself(registry, translator, own_folder, monkeypatch):
+    register(translator.bundle)
+    monkeypatch.chdir(shutil.copytree(own_folder, own_folder.with_name("copy")))
+    uri = register(translator.bundle)
+    shutil.rmtree(own_folder)
+    assert (uri, load(uri).words) == ("models:/cubes/2", translator.words)
+
+
 def test_loading_in_the_wrong_folder_makes_no_registry_there():
     with pytest.raises(RegistryError, match="no registry at"):
         load("models:/cubes/1")

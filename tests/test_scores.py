@@ -61,6 +61,25 @@ def test_without_named_motions_the_nearest_episodes_sentence_decides():
     assert not judge.is_right(wave.joints + 0.01, asked=bow)
 
 
+def test_a_short_motion_does_not_hide_what_tells_long_ones_apart():
+    def take(name, steps, height, seed):
+        joints = np.random.default_rng(seed).normal(0, 0.01, (steps, 2))
+        joints[-2:] += height
+        return recording(steps, joints=joints, labels=Labels((name,), motion=name))
+
+    shapes = [("nod", 4, 1), ("raise", 9, 1), ("lower", 9, -1)] * 6
+    episodes = store_of("episodes.zarr", [take(*shape, seed) for seed, shape in enumerate(shapes)]).episodes()
+    judge = Judge(episodes[:12])
+    assert all(judge.is_right(episode.joints, episode) for episode in episodes[12:])
+
+
+def test_a_store_of_only_test_takes_is_scored(translator):
+    takes = (replace(r, labels=replace(r.labels, split="test")) for r in cube_recordings(1, seed=5))
+    scores, _ = evaluate(translator, store_of("day2.zarr", takes))
+    assert list(scores) == ["test"]
+    assert scores["test"].act_still.right >= 15
+
+
 def test_a_test_sentence_with_an_unknown_word_counts_as_wrong(translator):
     store = store_of(
         "episodes.zarr", [*cube_recordings(1), recording(labels=Labels(("leap",), "validation"))]

@@ -156,7 +156,13 @@ def test_edits_change_labels_and_no_existing_file(store):
 
 
 @pytest.mark.parametrize(
-    "bad", [{"f" * 16: {"excluded": True}}, {"0" * 16: {"split": "tset"}}, {"0" * 16: {"sentences": "bow"}}]
+    "bad",
+    [
+        {"f" * 16: {"excluded": True}},
+        {"0" * 16: {"split": "tset"}},
+        {"0" * 16: {"excluded": "false"}},
+        {"0" * 16: {"sentences": "bow"}},
+    ],
 )
 def test_an_edit_with_one_mistake_changes_nothing(store, bad):
     before = file_hashes(store.path)
@@ -165,12 +171,10 @@ def test_an_edit_with_one_mistake_changes_nothing(store, bad):
     assert file_hashes(store.path) == before
 
 
-def test_a_lost_edit_or_edited_episode_is_damage(store):
+def test_a_lost_edit_is_damage(store):
     victim = store.episodes()[0].id
     store.edit({victim: {"split": "test"}})
     store.edit({victim: {"scene": "empty"}})
-    shutil.rmtree(store.path / "episodes" / victim)
-    assert list(store.verify()[1]) == [victim]
     shutil.rmtree(store.path / "edits" / "00000000")
     assert list(store.verify()[1]) == ["edits"]
 
@@ -194,6 +198,14 @@ def test_other_folders_are_left_alone():
     assert [path.name for path in Path("thesis").iterdir()] == ["draft.txt"]
     with pytest.raises(StoreError, match="no store at"):
         open_store("missing.zarr")
+
+
+def test_an_empty_folder_keeps_its_permissions_and_the_working_folder_its_place():
+    with pytest.raises(StoreError, match="cannot itself be a store"):
+        open_or_create_store(".", SIGNATURE)
+    Path("shared").mkdir()
+    Path("shared").chmod(0o770)
+    assert open_or_create_store("shared", SIGNATURE).path.stat().st_mode & 0o777 == 0o770
 
 
 def test_a_later_format_is_refused(store):

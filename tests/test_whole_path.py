@@ -55,21 +55,29 @@ def live_processes(session_id):
     return [line for line in listing.stdout.splitlines() if not line.startswith("Z")]
 
 
-def test_two_workers_train_register_and_stay_on_loopback(lab, training_set, cubes):
+def run_on_loopback(*arguments):
+    """The command's JSON, having checked that no process of it tried any address but loopback."""
     isolated = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-    traced = [*isolated, "strace", "-f", "--seccomp-bpf", "-e", "trace=connect,bind,sendmmsg", "-o", "trace"]
+    calls = "trace=connect,bind,sendto,sendmsg,sendmmsg"
+    traced = [*isolated, "strace", "-f", "--seccomp-bpf", "-s", "0", "-e", calls, "-o", "trace"]
     if not shutil.which("unshare") or subprocess.run([*traced, "true"], capture_output=True).returncode:
         pytest.skip("tracing the network needs Linux namespaces, ip and strace")
-    write_config(small_config(), Path("small.yaml"))
-    command = [PRAE, "train", "--name", "cubes", "--config", "small.yaml", "--workers", "2", "--json"]
-    result = subprocess.run([*traced, *command], capture_output=True, text=True, timeout=400)
+    result = subprocess.run(
+        [*traced, PRAE, *arguments, "--json"], capture_output=True, text=True, timeout=400
+    )
     assert result.returncode == 0, result.stderr
-    assert json.loads(result.stdout)["model_uri"] == "models:/cubes/1"
-    assert list(Path("prae-runs").iterdir()) == []
 
     addresses = set(re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', Path("trace").read_text()))
     assert addresses
     assert [a for a in addresses if not ipaddress.ip_address(a.removeprefix("::ffff:")).is_loopback] == []
+    return json.loads(result.stdout)
+
+
+def test_two_workers_train_and_register_a_model_that_needs_no_store(lab, training_set):
+    write_config(small_config(), Path("small.yaml"))
+    result = run_on_loopback("train", "--name", "cubes", "--config", "small.yaml", "--workers", "2")
+    assert (result["model_uri"], result["steps"]) == ("models:/cubes/1", 10)
+    assert list(Path("prae-runs").iterdir()) == []
 
     model = load("models:/cubes/1")
     torch.testing.assert_close(
@@ -98,8 +106,10 @@ def test_ctrl_c_leaves_a_checkpoint_nothing_running_and_no_model(lab):
     assert prae_json("models", "list") == {"models": []}
 
 
-def test_tune_registers_the_winner_and_never_reads_the_test_split_to_choose(lab):
-    result = prae_json("tune", "--name", "tuned", "--trials", 3, "--steps", 12, "--set", "cell=gru")
+def test_tune_scores_on_held_back_episodes_and_registers_the_winner(lab):
+    Path("no-alpha.yaml").write_text("alpha: 0")
+    options = ["--trials", "3", "--steps", "12", "--set", "cell=gru", "--config", "no-alpha.yaml"]
+    result = run_on_loopback("tune", "--name", "tuned", *options)
     winner, *others = result["results"]
     assert (result["trials"], result["model_uri"], winner["status"]) == (3, "models:/tuned/1", "finished")
     assert all(winner["objective"] >= trial["objective"] for trial in others if trial["status"] == "finished")
@@ -111,7 +121,7 @@ def test_tune_registers_the_winner_and_never_reads_the_test_split_to_choose(lab)
     model = load(result["model_uri"])
     assert vars(model.config) == result["best_config"]
     assert (model.config.cell, model.config.margin) == ("gru", winner["settings"]["margin"])
-    assert len(model.bundle.training_ids) == 30
+    assert (model.config.alpha, len(model.bundle.training_ids)) == (0, 30)
 
 
 CREDENTIALS = """
@@ -137,10 +147,10 @@ def test_the_users_credentials_and_token_are_found_and_kept(monkeypatch):
 
 def test_the_demo_records_trains_and_translates():
     pytest.importorskip("qi", reason="qi has no wheel for this platform")
-    result = prae_json("demo", "--steps", 300)
+    result = prae_json("demo")
     scores = result["scores"]["test"]
-    assert scores["rmse_still"] < scores["rmse_mean_motion"]
-    assert prae_json("data", "info", "--data", "prae-demo/episodes.zarr")["with"]["frames"] == 48
+    assert scores["rmse_still"] < scores["rmse_mean_motion"] / 2
+    assert prae_json("data", "info", "--data", "prae-demo/episodes.zarr")["with"]["frames"] == 96
     assert Path("prae-demo/motion.csv").read_text().startswith("time_s,LShoulderPitch")
 
 
@@ -159,19 +169,30 @@ class TestOnOneRay:
             training_set, examples=[replace(e, joints=e.joints * 1e30) for e in training_set.examples]
         )
 
-    def test_a_run_carries_on_from_its_checkpoint(self, training_set):
-        config, folder, steps_seen = small_config(), Path("run").resolve(), []
+    def test_a_killed_worker_carries_on_from_its_checkpoint(self, training_set, monkeypatch):
+        monkeypatch.setattr(ray_train, "CHECKPOINT_EVERY_S", 0.5)
+        config, folder = small_config(steps=600), Path("run").resolve()
         folder.mkdir()
-        first = ray_train.fit(
-            training_set, config, folder, 1, lambda progress: steps_seen.append(progress.step)
+        steps_seen, killed_after = [], []
+
+        def kill_the_worker_once(progress):
+            steps_seen.append(progress.step)
+            if not killed_after and len(list(folder.glob("checkpoint_*/progress.json"))) > 1:
+                killed_after.append(progress.step)
+                actors = ray._private.state.actors().values()
+                [pid] = [
+                    a["Pid"]
+                    for a in actors
+                    if (a["ActorClassName"], a["State"]) == ("RayTrainWorker", "ALIVE")
+                ]
+                os.kill(pid, signal.SIGKILL)
+
+        training = ray_train.fit(training_set, config, folder, 1, kill_the_worker_once)
+        assert killed_after[0] < steps_seen[-1] == 600
+        assert min(steps_seen[1:]) > steps_seen[0]  # it did not start over
+        torch.testing.assert_close(
+            training.bundle().state_dict(), weights_without_ray(training_set, config), atol=0, rtol=0
         )
-        assert steps_seen[-1] == 10
-        steps_seen.clear()
-        again = ray_train.fit(
-            training_set, config, folder, 1, lambda progress: steps_seen.append(progress.step)
-        )
-        assert (steps_seen, again.curves) == ([], first.curves)
-        torch.testing.assert_close(again.bundle().state_dict(), weights_without_ray(training_set, config))
 
     def test_divergence_stops_a_run(self, unlearnable):
         with pytest.raises(DivergedError):

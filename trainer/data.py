@@ -44,7 +44,8 @@ class TrainingSet:
 
 
 def select(store: Store, vision: VisionKind | None = None) -> Selection:
-    """`vision` is what a model needs. By default it is what most training episodes have."""
+    """To score a model, give the `vision` that it needs. To train, it is what most training episodes have."""
+    to_train = vision is None
     episodes = sorted(store, key=lambda episode: episode.id)
     if vision is None:
         train = [e for e in episodes if e.split == "train" and _lack(e, "none") is None]
@@ -54,9 +55,10 @@ def select(store: Store, vision: VisionKind | None = None) -> Selection:
         )
     left_out = Counter(filter(None, (_lack(episode, vision) for episode in episodes)))
     usable = [episode for episode in episodes if _lack(episode, vision) is None]
-    if not any(episode.split == "train" for episode in usable):
+    if not any(episode.split == "train" or not to_train for episode in usable):
         reasons = "".join(f" {count} episode(s) have {reason}." for reason, count in left_out.items())
-        raise DataError(f"{store.path} has no training episode with both an action and a sentence.{reasons}")
+        kind = "training episode" if to_train else "episode"
+        raise DataError(f"{store.path} has no {kind} with both an action and a sentence.{reasons}")
     return Selection(store.signature, vision, usable, left_out)
 
 

@@ -35,7 +35,12 @@ def fit(
     news = Queue(actor_options={"num_cpus": 0})
     trainer = ray.train.torch.TorchTrainer(
         _work,
-        train_loop_config={"data": ray.put(data), "config": config, "news": news},
+        train_loop_config={
+            "data": ray.put(data),
+            "config": config,
+            "news": news,
+            "checkpoint_every_s": CHECKPOINT_EVERY_S,
+        },
         torch_config=torch_config(folder),
         scaling_config=ray.train.ScalingConfig(num_workers=workers, use_gpu=use_gpu),
         run_config=ray.train.RunConfig(
@@ -86,7 +91,7 @@ def _work(job: dict[str, Any]) -> None:
                 job["news"].put_nowait(progress)
                 told_s = now_s
             # All workers must report together, so all go by the first one's clock.
-            is_due = torch.tensor(int(now_s - saved_s > CHECKPOINT_EVERY_S), device=device)
+            is_due = torch.tensor(int(now_s - saved_s > job["checkpoint_every_s"]), device=device)
             torch.distributed.broadcast(is_due, src=0)
             if is_due:
                 _checkpoint(training, leads)

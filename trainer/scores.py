@@ -54,10 +54,7 @@ class Judge:
         motions = np.stack([_held(joints_of(episode), longest) for episode in training])
         self.mean_motion = motions.mean(axis=0)
 
-        lengths = defaultdict(list)
-        for episode in training:
-            lengths[episode.motion].append(episode.steps)
-        self._steps = min(map(median_low, lengths.values())) if self._by_motion else longest
+        self._steps = _telling_length(training, motions) if self._by_motion else longest
         self._references = motions[:, : self._steps]
 
     def is_right(self, motion: NDArray[np.float32] | None, asked: Episode) -> bool:
@@ -70,6 +67,18 @@ class Judge:
         return not _meanings(nearest).isdisjoint(_meanings(asked))
 
 
+def _telling_length(training: Sequence[Episode], motions: NDArray[np.float32]) -> int:
+    """The shortest motion's length or, if motions still look alike by then, that of a longer one."""
+    names, numbers = np.unique([str(episode.motion) for episode in training], return_inverse=True)
+    takes = [np.flatnonzero(numbers == number) for number in range(len(names))]
+    # (motion, episode, t): how far each episode is from each motion's mean, up to step t.
+    apart = np.stack(
+        [np.square(motions - motions[rows].mean(axis=0)).sum(axis=2).cumsum(axis=1) for rows in takes]
+    )
+    lengths = sorted({median_low(training[row].steps for row in rows) for rows in takes})
+    return max(lengths, key=lambda steps: int((apart[:, :, steps - 1].argmin(axis=0) == numbers).sum()))
+
+
 def evaluate(translator: Translator, store: Store) -> tuple[dict[str, Scores], Selection]:
     """Scores for each split that the store has, and which episodes were scored."""
     translator.signature.require(store.signature, mine="the model", theirs=f"The store {store.path}")
@@ -78,7 +87,8 @@ def evaluate(translator: Translator, store: Store) -> tuple[dict[str, Scores], S
 
 
 def score_splits(translator: Translator, selection: Selection, splits: Sequence[str]) -> dict[str, Scores]:
-    judge = Judge(selection.split("train"))
+    # A store of nothing but a new day's test takes has only those to judge motions by.
+    judge = Judge(selection.split("train") or selection.episodes)
     return {
         split: score(translator, episodes, judge) for split in splits if (episodes := selection.split(split))
     }

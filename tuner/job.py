@@ -41,7 +41,10 @@ def tune(
     on_progress: Callable[[Progress], None] = lambda progress: None,
 ) -> Tuned:
     """Search around `base`, leaving the settings named in `fixed` alone. No trial sees the test split."""
-    space = search_space(fixed)
+    # A weight of 0 switches a loss off, which is a choice and not a starting point.
+    space = search_space(
+        {*fixed, *(key for key, value in asdict(base).items() if value == 0.0 and isinstance(value, float))}
+    )
     if not space:
         raise ConfigError("Every setting that a search varies has been fixed. Use `prae train`.")
     fitting, validation = hold_out(selection.episodes, base.seed, bare_words)

@@ -41,7 +41,7 @@ def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[object]]) 
     )
 
 
-def print_scores(scores: Mapping[str, "Scores"]) -> None:
+def print_score_table(scores: Mapping[str, "Scores"]) -> None:
     def count(value: "Count | None") -> str | None:
         return None if value is None else f"{value.right}/{value.of}"
 
@@ -65,8 +65,13 @@ def print_scores(scores: Mapping[str, "Scores"]) -> None:
             for split, s in scores.items()
         ],
     )
+
+
+def print_scores(scores: Mapping[str, "Scores"]) -> None:
+    """The table, and whatever makes its figures mean less than they seem to."""
+    print_score_table(scores)
     if "test" not in scores:
-        remark("None of these scores is on a test split.")
+        remark(f"There is no test split: these scores are on {' and '.join(scores)} data.")
     for split, s in scores.items():
         if split != "train" and s.seen_in_training:
             remark(

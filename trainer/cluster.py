@@ -2,7 +2,9 @@
 
 import logging
 import os
+import re
 import site
+import socket
 import sys
 import warnings
 from collections.abc import Iterator
@@ -31,6 +33,7 @@ PRIVATE = {
     "NCCL_SOCKET_IFNAME": "lo",
     # By default Ray's workers give way to every other program, and on a busy machine barely run.
     "RAY_worker_niceness": "0",
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",  # a process that only cloud nodes need
 }
 
 
@@ -44,7 +47,7 @@ def ray_session(address: str | None = None, verbose: bool = False) -> Iterator[N
     if ray.is_initialized():
         yield
         return
-    with patch.dict(os.environ, ALWAYS), _logs(verbose):
+    with patch.dict(os.environ, ALWAYS | (PRIVATE if address is None else {})), _logs(verbose):
         try:
             if address is None:
                 _start_private(verbose)
@@ -57,7 +60,7 @@ def ray_session(address: str | None = None, verbose: bool = False) -> Iterator[N
 
 def _start_private(verbose: bool) -> None:
     home = Path.home()
-    environment = {**PRIVATE, "HOME": str(_home_for_ray(home)), "PYTHONUSERBASE": site.getuserbase()}
+    environment = {"HOME": str(_home_for_ray(home)), "PYTHONUSERBASE": site.getuserbase()}
     # Ray finds the user's token, or makes one, while the home is still the real one.
     ensure_token_if_auth_enabled()
     if (token := home / ".ray" / "auth_token").exists() and "RAY_AUTH_TOKEN_PATH" not in os.environ:
@@ -86,11 +89,14 @@ def _home_for_ray(home: Path) -> Path:
 
 
 def _join(address: str, verbose: bool) -> None:
-    if "://" in address:
+    parts = re.fullmatch(r"auto|([^/]+):(\d{1,5})", address)
+    if parts is None:
         raise ClusterError("Give --address as HOST:PORT or auto, on a machine that is a node of the cluster.")
     try:
+        if address != "auto":  # Ray would try a dead address for many minutes
+            socket.create_connection((parts[1], int(parts[2])), timeout=5).close()
         ray.init(address, log_to_driver=verbose, logging_level=logging.INFO if verbose else logging.CRITICAL)
-    except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+    except (OSError, OverflowError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise ClusterError(f"Cannot join the Ray cluster at {address}: {error}") from error
 
 

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,7 @@ def fit(
 ) -> Training:
     """Train on the connected Ray, carrying on from the last checkpoint in `folder` if there is one."""
     use_gpu = check_workers(workers, min(config.batch_size, len(data.examples)))
+    # It carries only plain values, because to unpickle one of ours its process would have to import torch.
     news = Queue(actor_options={"num_cpus": 0})
     trainer = ray.train.torch.TorchTrainer(
         _work,
@@ -88,7 +90,7 @@ def _work(job: dict[str, Any]) -> None:
         for progress in training.run():
             now_s = time.monotonic()
             if leads and (now_s - told_s > PROGRESS_EVERY_S or progress.step == progress.steps):
-                job["news"].put_nowait(progress)
+                job["news"].put_nowait(asdict(progress))
                 told_s = now_s
             # All workers must report together, so all go by the first one's clock.
             is_due = torch.tensor(int(now_s - saved_s > job["checkpoint_every_s"]), device=device)
@@ -98,7 +100,7 @@ def _work(job: dict[str, Any]) -> None:
                 saved_s = now_s
     except DivergedError as error:
         # Sent, not raised, because Ray would try again and get the same.
-        job["news"].put_nowait(error)
+        job["news"].put_nowait(str(error))
     else:
         _checkpoint(training, leads)
 
@@ -118,9 +120,9 @@ def _listening(news: Queue, on_progress: Callable[[Progress], None]) -> Iterator
 
     def listen() -> None:
         while (item := news.get()) is not None:
-            if isinstance(item, DivergedError):
-                raise item
-            on_progress(item)
+            if isinstance(item, str):
+                raise DivergedError(item)
+            on_progress(Progress(**item))
 
     with ThreadPoolExecutor(1) as pool:
         listener = pool.submit(listen)

@@ -1,8 +1,9 @@
-"""Scores of a config on validation episodes, one row a seed. This is how the defaults are chosen.
+"""Scores of a config, one row a seed, through the training loop without Ray.
 
-    python benchmarks/validate.py --data episodes.zarr --seeds 3 --set mix_rank=0
+    python benchmarks/quality.py --data episodes.zarr --seeds 3 --set mix_rank=0
 
-Each seed draws its own validation episodes from the training split. The test split is never scored.
+By default each seed draws validation episodes from the training split, which is how settings are chosen.
+--test fits on all of it and scores the test split, to report on settings that are already chosen.
 """
 
 from dataclasses import replace
@@ -10,7 +11,7 @@ from dataclasses import replace
 import click
 import torch
 
-from prae.cli.output import print_scores
+from prae.cli.output import print_score_table
 from prae.model import Translator, bare_words
 from prae.storage import hold_out, open_store
 from prae.trainer.data import prepare, select
@@ -24,20 +25,24 @@ from prae.trainer.settings import make_config, parse_settings
 @click.option("--preset", default="default")
 @click.option("--set", "settings", multiple=True, metavar="KEY=VALUE")
 @click.option("--seeds", default=3)
-def main(data: str, preset: str, settings: tuple[str, ...], seeds: int) -> None:
+@click.option("--test", is_flag=True)
+def main(data: str, preset: str, settings: tuple[str, ...], seeds: int, test: bool) -> None:
     torch.set_num_threads(1)  # as a Ray worker has
     config = make_config(preset, overrides=parse_settings(settings))
     selection = select(open_store(data))
     rows = {}
     for seed in range(seeds):
-        fitting, validation = hold_out(selection.episodes, seed, bare_words)
+        if test:
+            fitting, scored = selection.split("train"), selection.split("test")
+        else:
+            fitting, scored = hold_out(selection.episodes, seed, bare_words)
         training_set = prepare(fitting, selection.signature, selection.vision)
         training = Training(training_set, replace(config, seed=seed))
         for _ in training.run():
             pass
-        title = f"validation, seed {seed} ({training.seconds:.0f} s)"
-        rows[title] = score(Translator(training.bundle()), validation, Judge(fitting))
-    print_scores(rows)
+        title = f"{'test' if test else 'validation'}, seed {seed} ({training.seconds:.0f} s)"
+        rows[title] = score(Translator(training.bundle()), scored, Judge(fitting))
+    print_score_table(rows)
 
 
 if __name__ == "__main__":

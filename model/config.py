@@ -64,7 +64,7 @@ class Config:
     weight_decay: float = 0.3  # decoupled, as in AdamW
     gradient_limit: float = 1.0  # on the gradient's norm; 0 for none
     batch_size: int = 32
-    steps: int = 1000
+    steps: int = 3000
     seed: int = 0
 
     def __post_init__(self) -> None:

@@ -75,7 +75,7 @@ def _telling_length(training: Sequence[Episode], motions: NDArray[np.float32]) -
     apart = np.stack(
         [np.square(motions - motions[rows].mean(axis=0)).sum(axis=2).cumsum(axis=1) for rows in takes]
     )
-    lengths = sorted({median_low(training[row].steps for row in rows) for rows in takes})
+    lengths = sorted({median_low(training[int(row)].steps for row in rows) for rows in takes})
     return max(lengths, key=lambda steps: int((apart[:, :, steps - 1].argmin(axis=0) == numbers).sum()))
 
 

@@ -1,7 +1,9 @@
 """Ray Tune with Optuna and ASHA. A trial is the plain training loop in one process."""
 
+import io
 import math
 from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -53,7 +55,7 @@ def search(
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     resources = {"CPU": 1.0, "GPU": 1 / TRIALS_A_GPU if ray.cluster_resources().get("GPU") else 0}
     collector = _TrialCollector(base.steps, on_trial)
-    tune.Tuner(
+    tuner = tune.Tuner(
         tune.with_resources(
             tune.with_parameters(_run_trial, base=base, problem=problem, use_gpu=bool(resources["GPU"])),
             resources,
@@ -76,7 +78,9 @@ def search(
         run_config=tune.RunConfig(
             name=folder.name, storage_path=str(folder.parent), verbose=0, callbacks=[collector]
         ),
-    ).fit()
+    )
+    with redirect_stdout(io.StringIO()):  # Tune prints a banner even when told to be silent
+        tuner.fit()
     return collector.trials
 
 

@@ -61,10 +61,10 @@ class Config:
     vision_noise: float = 0.05  # standard deviation, in scaled features
     learning_rate: float = 6e-3
     schedule: Literal["constant", "cosine"] = "cosine"
-    weight_decay: float = 0.3  # decoupled, as in AdamW
+    weight_decay: float = 0.0  # decoupled, as in AdamW
     gradient_limit: float = 1.0  # on the gradient's norm; 0 for none
     batch_size: int = 32
-    steps: int = 3000
+    steps: int = 1500
     seed: int = 0
 
     def __post_init__(self) -> None:

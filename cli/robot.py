@@ -1,5 +1,6 @@
 """`prae collect` and `prae sim`."""
 
+import os
 import signal
 import sys
 import threading
@@ -103,3 +104,5 @@ def sim(port: int) -> None:
         # In slices, because a signal that lands on one of qi's threads does not wake this one.
         while not stop.wait(0.1):
             pass
+    # A thread of qi's that calls into Python while it shuts down aborts the process. Nothing is left to save.
+    os._exit(0)

@@ -12,6 +12,7 @@ import torch
 from numpy.typing import NDArray
 
 from ..core import PraeError, Signature
+from ..model import Translator
 from ..model.batches import Example
 from ..model.codec import Codec, Longest, VisionKind
 from ..model.vocabulary import Vocabulary
@@ -60,6 +61,10 @@ def select(store: Store, vision: VisionKind | None = None) -> Selection:
         kind = "training episode" if to_train else "episode"
         raise DataError(f"{store.path} has no {kind} with both an action and a sentence.{reasons}")
     return Selection(store.signature, vision, usable, left_out)
+
+
+def require_match(translator: Translator, store: Store) -> None:
+    translator.signature.require(store.signature, mine="the model", theirs=f"The store {store.path}")
 
 
 def prepare(episodes: Sequence[Episode], signature: Signature, vision: VisionKind) -> TrainingSet:

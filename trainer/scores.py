@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..model import SentenceError, Translator, bare_words
 from ..storage import SPLITS, Episode, Store
-from .data import Selection, joints_of, select, vision_of
+from .data import Selection, joints_of, require_match, select, vision_of
 
 
 class Count(NamedTuple):
@@ -28,7 +28,7 @@ class Count(NamedTuple):
 class Scores:
     episodes: int
     seen_in_training: int
-    unknown_words: int  # episodes with no sentence that the model can read; they count as wrong
+    unknown_words: int  # episodes whose asked sentence the model cannot read; they count as wrong
     describe: Count
     act_still: Count
     act_recorded: Count | None
@@ -81,7 +81,7 @@ def _telling_length(training: Sequence[Episode], motions: NDArray[np.float32]) -
 
 def evaluate(translator: Translator, store: Store) -> tuple[dict[str, Scores], Selection]:
     """Scores for each split that the store has, and which episodes were scored."""
-    translator.signature.require(store.signature, mine="the model", theirs=f"The store {store.path}")
+    require_match(translator, store)
     selection = select(store, translator.vision)
     return score_splits(translator, selection, SPLITS), selection
 

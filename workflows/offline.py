@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from ..core import Signature, did_you_mean
 from ..model import Translator, bare_words
 from ..storage import Episode, Store
-from ..trainer.data import DataError, joints_of, vision_of
+from ..trainer.data import DataError, joints_of, require_match, vision_of
 
 
 def describe_episodes(translator: Translator, store: Store, ids: Sequence[str]) -> list[tuple[Episode, str]]:
     """With no ids, every episode that has an action."""
+    require_match(translator, store)
     episodes = [_named(translator, store, each) for each in ids] or _usable(translator, store)
     return [(e, translator.describe(joints_of(e), vision_of(e, translator.vision))) for e in episodes]
 
@@ -26,6 +27,7 @@ def act_in_scene(
 
     With no id, it is one from `scene`, or from any, that was recorded for this sentence if one was.
     """
+    require_match(translator, store)
     if episode_id is not None:
         episode = _named(translator, store, episode_id)
     else:
@@ -53,7 +55,6 @@ def motion_as_csv(motion: NDArray[np.float32], signature: Signature) -> str:
 
 
 def _usable(translator: Translator, store: Store) -> list[Episode]:
-    _require_match(translator, store)
     episodes = [episode for episode in store if all(map(episode.has, _needs(translator)))]
     if not episodes:
         raise DataError(f"{store.path} has no episode with {' and '.join(_needs(translator))}.")
@@ -61,7 +62,6 @@ def _usable(translator: Translator, store: Store) -> list[Episode]:
 
 
 def _named(translator: Translator, store: Store, episode_id: str) -> Episode:
-    _require_match(translator, store)
     episode = store.get(episode_id)
     for name in _needs(translator):
         if not episode.has(name):
@@ -71,7 +71,3 @@ def _named(translator: Translator, store: Store, episode_id: str) -> Episode:
 
 def _needs(translator: Translator) -> list[str]:
     return ["joints"] if translator.vision == "none" else ["joints", translator.vision]
-
-
-def _require_match(translator: Translator, store: Store) -> None:
-    translator.signature.require(store.signature, mine="the model", theirs=f"The store {store.path}")

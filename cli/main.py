@@ -9,8 +9,9 @@ from .data import data
 from .demo import demo
 from .models import models
 from .robot import collect, sim
+from .scoring import evaluate
 from .training import train, tune
-from .translating import act, describe, evaluate
+from .translating import act, describe
 
 
 @click.group(

@@ -1,14 +1,25 @@
-"""The one inference path. Inputs and outputs are in the store's units."""
+"""The one inference path. Inputs and outputs are in the store's units.
 
+Each `_all` method answers many requests at once, far faster than a loop over its single form would.
+"""
+
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from ..core import PraeError
 from .bundle import Bundle
 from .codec import InputError
+
+ROWS_AT_ONCE = 256
+
+Floats = NDArray[np.float32]
+Visions = Sequence[ArrayLike | None]
 
 
 class Translator:
@@ -19,67 +30,135 @@ class Translator:
         self.vision = bundle.codec.vision  # "features", "frames" or "none"
         self.words = bundle.codec.vocabulary.words
 
-    @torch.inference_mode()
     def describe(self, joints: ArrayLike, vision: ArrayLike | None = None) -> str:
         """A sentence for joints (T, J). If `vision` is shorter, its last row is held."""
-        codec, network = self.bundle.codec, self.bundle.network
-        scaled, seen = codec.scale_joints(joints), codec.see(vision)
-        if len(seen) > len(scaled):
-            raise InputError(f"There are {len(seen)} steps of vision for {len(scaled)} steps of joints.")
-        seen = seen[torch.arange(len(scaled)).clamp(max=len(seen) - 1)]
-        code = network.action.encode(scaled[:, None], seen[:, None], torch.tensor([len(scaled)]))
-        logits = network.sentence.decode(code, codec.longest.sentence_words)
-        return codec.vocabulary.decode(logits[:, 0].argmax(dim=1).tolist())
+        return self.describe_all([joints], [vision])[0]
 
-    def begin(self, sentence: str, start: ArrayLike) -> "Run":
-        """Start acting in closed loop from the posture `start` (J,)."""
-        return Run(self.bundle, sentence, start)
-
-    def act(self, sentence: str, start: ArrayLike, vision: ArrayLike | None = None) -> NDArray[np.float32]:
+    def act(self, sentence: str, start: ArrayLike, vision: ArrayLike | None = None) -> Floats:
         """Joints (T, J) as a robot that followed perfectly would move. Row 0 is `start`.
 
         If `vision` is shorter than the action, its last row is held.
         """
-        run = self.begin(sentence, start)
-        self.bundle.codec.see(vision)  # refuses bad vision as a whole, before any of it is used
-        rows: Any = [None] if vision is None else np.asarray(vision)
-        motion, done = [np.array(start, np.float32)], False
-        while not done:
-            target, done = run.step(motion[-1], rows[min(len(motion), len(rows)) - 1])
-            motion.append(target)
-        return np.stack(motion)
+        return self.act_all([sentence], [start], [vision])[0]
+
+    def begin(self, sentence: str, start: ArrayLike) -> "Run":
+        """Start acting in closed loop from the posture `start` (J,)."""
+        return Run(self.bundle, self.sentence_codes([sentence]), start)
+
+    def check(self, sentence: str) -> None:
+        """Raise SentenceError if the model would not act on this sentence."""
+        self.bundle.codec.vocabulary.encode(sentence)
+
+    @torch.inference_mode()
+    def describe_all(self, actions: Sequence[ArrayLike], visions: Visions) -> list[str]:
+        codec, sentences = self.bundle.codec, []
+        for codes in torch.from_numpy(self.action_codes(actions, visions)).split(ROWS_AT_ONCE):
+            logits = self.bundle.network.sentence.decode(codes, codec.longest.sentence_words)
+            sentences += [codec.vocabulary.decode(words) for words in logits.argmax(dim=2).T.tolist()]
+        return sentences
+
+    def act_all(
+        self, sentences: Sequence[str], starts: Sequence[ArrayLike], visions: Visions
+    ) -> list[Floats]:
+        codes = self.sentence_codes(sentences)
+        parts = (self._act(codes[rows], starts[rows], visions[rows]) for rows in _in_parts(codes))
+        return [motion for part in parts for motion in part]
+
+    @torch.inference_mode()
+    def sentence_codes(self, sentences: Sequence[str]) -> Floats:
+        """Where sentences lie in the shared space: (N, Z)."""
+        codes = []
+        for rows in _in_parts(sentences):
+            words = [torch.tensor(self.bundle.codec.vocabulary.encode(each)) for each in sentences[rows]]
+            codes.append(self.bundle.network.sentence.encode(pad_sequence(words), _lengths(words)))
+        return torch.cat(codes).numpy()
+
+    @torch.inference_mode()
+    def action_codes(self, actions: Sequence[ArrayLike], visions: Visions) -> Floats:
+        """Where actions, each (T, J), lie in the shared space: (N, Z)."""
+        codec, codes = self.bundle.codec, []
+        for rows in _in_parts(actions):
+            joints = [codec.scale_joints(each) for each in actions[rows]]
+            seen = [codec.see(each) for each in visions[rows]]
+            for moved, saw in zip(joints, seen, strict=True):
+                if len(saw) > len(moved):
+                    raise InputError(
+                        f"There are {len(saw)} steps of vision for {len(moved)} steps of joints."
+                    )
+            padded = pad_sequence(joints)
+            codes.append(
+                self.bundle.network.action.encode(padded, _held(seen, len(padded)), _lengths(joints))
+            )
+        return torch.cat(codes).numpy()
+
+    @torch.inference_mode()
+    def _act(self, codes: Floats, starts: Sequence[ArrayLike], visions: Visions) -> list[Floats]:
+        codec = self.bundle.codec
+        motion = [codec.scale_joints(starts)]
+        rollout = _Rollout(self.bundle, codes)
+        for seen in _held([codec.see(vision) for vision in visions], codec.longest.action_steps):
+            motion.append(rollout.step(motion[-1], seen))
+            if rollout.done.all():
+                break
+        motions = codec.joint_scaler.unscale(torch.stack(motion, dim=1)).numpy()
+        motions[:, 0] = starts  # exactly, not scaled there and back
+        return [each[:length] for each, length in zip(motions, rollout.lengths.tolist(), strict=True)]
 
 
 class Run:
     """One action in progress."""
 
-    @torch.inference_mode()
-    def __init__(self, bundle: Bundle, sentence: str, start: ArrayLike) -> None:
-        self._codec, self._action = bundle.codec, bundle.network.action
+    def __init__(self, bundle: Bundle, code: Floats, start: ArrayLike) -> None:
+        self._codec, self._rollout = bundle.codec, _Rollout(bundle, code)
         self._codec.scale_joints(_one_row(start))  # refuses a bad posture before anything moves
-        words = torch.tensor(self._codec.vocabulary.encode(sentence))
-        code = bundle.network.sentence.encode(words[:, None], torch.tensor([len(words)]))
-        self._state = self._action.begin(code)
-        self._steps_left = self._codec.longest.action_steps - 1
-        self._chance_of_going_on = 1.0
         self.done = False
 
     @torch.inference_mode()
-    def step(self, joints: ArrayLike, frame: ArrayLike | None = None) -> tuple[NDArray[np.float32], bool]:
+    def step(self, joints: ArrayLike, frame: ArrayLike | None = None) -> tuple[Floats, bool]:
         """The next target (J,) and whether it is the last, from the joints (J,) and vision sensed now."""
         if self.done:
             raise PraeError("This action has ended. Call begin() for another.")
-        scaled = self._codec.scale_joints(_one_row(joints))
         seen = self._codec.see(None if frame is None else _one_row(frame))
-        target, end_logit, self._state = self._action.step(scaled, seen, self._state)
-        if not target.isfinite().all():
-            raise InputError("The joints or vision are so far from training that the model gives no number.")
-
-        # Ending at the median of the predicted lengths works even where no single step is likely to be last.
-        self._chance_of_going_on *= float((-end_logit).sigmoid())
-        self._steps_left -= 1
-        self.done = self._chance_of_going_on <= 0.5 or self._steps_left <= 0
+        target = self._rollout.step(self._codec.scale_joints(_one_row(joints)), seen)
+        self.done = bool(self._rollout.done)
         return self._codec.joint_scaler.unscale(target[0]).numpy(), self.done
+
+
+class _Rollout:
+    """B actions in progress, in the network's units."""
+
+    @torch.inference_mode()
+    def __init__(self, bundle: Bundle, codes: Floats) -> None:
+        self._action, self._most_steps = bundle.network.action, bundle.codec.longest.action_steps
+        self._state = self._action.begin(torch.from_numpy(codes))
+        self._chance_of_going_on = torch.ones(len(codes))
+        self.lengths = torch.ones(len(codes), dtype=torch.long)  # the start is the first step
+        self.done = torch.zeros(len(codes), dtype=torch.bool)
+
+    def step(self, joints: Tensor, seen: Tensor) -> Tensor:
+        targets, end_logits, self._state = self._action.step(joints, seen, self._state)
+        if not targets.isfinite().all():
+            raise InputError("The joints or vision are so far from training that the model gives no number.")
+        # Ending at the median of the predicted lengths works even where no single step is likely to be last.
+        self._chance_of_going_on *= (-end_logits).sigmoid()
+        self.lengths += ~self.done
+        self.done = (self._chance_of_going_on <= 0.5) | (self.lengths >= self._most_steps)
+        return targets
+
+
+def _in_parts(requests: Sequence[Any] | Floats) -> Iterator[slice]:
+    if not len(requests):
+        raise InputError("There is nothing to translate.")
+    return (slice(first, first + ROWS_AT_ONCE) for first in range(0, len(requests), ROWS_AT_ONCE))
+
+
+def _held(sequences: Sequence[Tensor], steps: int) -> Tensor:
+    """(steps, B, F), each sequence cut to length or with its last row held."""
+    return torch.stack([each[torch.arange(steps).clamp(max=len(each) - 1)] for each in sequences], dim=1)
+
+
+def _lengths(sequences: Sequence[Tensor]) -> Tensor:
+    return torch.tensor([len(each) for each in sequences])
 
 
 def _one_row(values: Any) -> list[Any]:

@@ -1,61 +1,183 @@
-"""Training examples as tensors, and the batch that each step draws from them."""
+"""Training examples, and the batch that each step draws from them.
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+The examples stay on the device. A step's random choices are made on the host, as a `Draw` of small arrays, from
+which the device gathers the `Batch`.
+"""
+
+import copy
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from .config import Config
 
-
-@dataclass(frozen=True)
-class Batch:
-    joints: Tensor  # (T, B, J), scaled
-    vision: Tensor  # (T, B, F), scaled, for the encoder
-    decoder_vision: Tensor  # (T, B, F)
-    action_lengths: Tensor  # (B,)
-    words: Tensor  # (L, B), with both markers
-    sentence_lengths: Tensor  # (B,)
-    crossed: Tensor  # (B,): true where each decoder is to be given the other encoder's code
-    unpaired: Tensor  # (B, B): true where action i is to be kept away from sentence j
-
-    def to(self, device: torch.device) -> "Batch":
-        return Batch(*(getattr(self, field.name).to(device) for field in fields(self)))
+Words = tuple[int, ...]  # word numbers, with both markers
+Numbers = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
 class Example:
-    joints: Tensor  # (T, J), scaled
-    vision: Tensor  # (T, F), scaled
-    wordings: tuple[tuple[int, ...], ...]  # word numbers of each sentence that describes it
+    steps: int
+    wordings: tuple[Words, ...]  # of each sentence that describes it; none if it is unpaired
+    scene: str | None = None
+    motion: str | None = None
 
 
-def draw_batch(examples: Sequence[Example], config: Config, step: int) -> Batch:
-    """A function of the seed and the step alone, so that all workers, and a resumed run, draw alike."""
-    random = np.random.default_rng([config.seed, step])
-    rows = random.choice(len(examples), min(config.batch_size, len(examples)), replace=False)
-    chosen = [examples[row] for row in rows]
-    sentences = [example.wordings[random.integers(len(example.wordings))] for example in chosen]
+class Draw(NamedTuple):
+    """Of the B rows, the first P pair an action with its sentence. The rest only train the autoencoders."""
 
-    vision = pad_sequence([example.vision for example in chosen])
-    # One offset for a whole episode, as a change of lighting gives.
-    vision = vision + torch.from_numpy(random.normal(0, config.vision_noise, vision.shape[1:])).to(vision)
-    still = torch.from_numpy(random.random(len(chosen)) < config.still_share)
+    steps: Tensor  # (2, T, B), places in `Examples`: of the action, and of what its decoder sees
+    vision_offsets: Tensor  # (B, F)
+    action_lengths: Tensor  # (B,)
+    sentences: Tensor  # (B,), their numbers
+    embedding_offsets: Tensor  # (B, E)
+    words: Tensor  # (L, B)
+    sentence_lengths: Tensor  # (B,)
+    crossed: Tensor  # (B,): true where each decoder is to be given the other encoder's code
+    repel: Tensor  # (P, P): true where action i is to be kept away from sentence j
+    code_noise: Tensor  # (2, B, Z) for a variational model's actions and sentences, else (2, B, 0)
 
-    if config.repel_equal_sentences:
-        unpaired = ~np.eye(len(chosen), dtype=bool)
-    else:
-        unpaired = np.array([[words not in example.wordings for words in sentences] for example in chosen])
-    return Batch(
-        joints=pad_sequence([example.joints for example in chosen]),
-        vision=vision,
-        decoder_vision=torch.where(still[:, None], vision[:1], vision),
-        action_lengths=torch.tensor([len(example.joints) for example in chosen]),
-        words=pad_sequence([torch.tensor(words) for words in sentences]),
-        sentence_lengths=torch.tensor([len(words) for words in sentences]),
-        crossed=torch.from_numpy(random.random(len(chosen)) < config.crossed_share),
-        unpaired=torch.from_numpy(unpaired),
-    )
+
+class Batch(NamedTuple):
+    draw: Draw
+    joints: Tensor  # (T, B, J)
+    encoder_vision: Tensor  # (T, B, F)
+    decoder_vision: Tensor  # (T, B, F)
+    embeddings: Tensor  # (B, E), from a pretrained text encoder; E is 0 without one
+
+
+class Examples:
+    def __init__(
+        self,
+        joints: Tensor,
+        vision: Tensor,
+        examples: Sequence[Example],
+        lone_sentences: Sequence[Words] = (),
+    ) -> None:
+        """`joints` (N, J) and `vision` (N, F) are scaled, and have one example's steps after another's."""
+        self.joints, self.vision = joints, vision
+        self._lengths = np.array([example.steps for example in examples])
+        self._starts = self._lengths.cumsum() - self._lengths
+
+        described = dict.fromkeys(words for example in examples for words in example.wordings)
+        self.sentences = list(described | dict.fromkeys(lone_sentences))
+        self.embeddings = self.joints.new_zeros(len(self.sentences), 0)
+        numbers = {words: number for number, words in enumerate(self.sentences)}
+        self._words, self._sentence_lengths = _padded(self.sentences, 0)
+        self._wordings, self._wording_counts = _padded(
+            [[numbers[w] for w in e.wordings] for e in examples], -1
+        )
+        self._paired = np.flatnonzero(self._wording_counts)
+        self._lone_actions = np.flatnonzero(self._wording_counts == 0)
+        self._lone_sentences = np.arange(len(described), len(self.sentences))
+
+        # An episode that names no scene, or no motion, is alone in a scene of its own.
+        scenes = _numbered([e.scene if e.scene and e.motion else n for n, e in enumerate(examples)])
+        self._motions = _numbered([example.motion for example in examples])
+        self._by_scene = scenes.argsort(kind="stable")
+        self._scene_starts = scenes[self._by_scene].searchsorted(scenes)
+        self._scene_sizes = np.bincount(scenes)[scenes]
+
+    def __len__(self) -> int:
+        """How many are paired."""
+        return len(self._paired)
+
+    def to(self, device: torch.device) -> "Examples":
+        moved = copy.copy(self)
+        for name in ("joints", "vision", "embeddings"):
+            setattr(moved, name, getattr(self, name).to(device))
+        return moved
+
+    def draw(self, config: Config, step: int, round_lengths: bool = False) -> Draw:
+        """A function of the seed and the step alone, so that all workers, and a resumed run, draw alike.
+
+        `round_lengths` adds padding, so that a run's draws have only a few shapes between them.
+        """
+        random = np.random.default_rng([config.seed, step])
+        rows = random.choice(self._paired, min(config.batch_size, len(self)), replace=False)
+        sentences = self._wordings[rows, random.integers(self._wording_counts[rows])]
+        if config.repel_equal_sentences:
+            repel = ~np.eye(len(rows), dtype=bool)
+        else:
+            repel = (self._wordings[rows, :, None] != sentences).all(axis=1)
+        crossed = random.random(len(rows)) < config.crossed_share
+        if extra := min(config.unpaired_rows, max(len(self._lone_actions), len(self._lone_sentences))):
+            # Where only one kind is unpaired, the other half of these rows comes from the pairs.
+            rows = np.append(rows, random.choice(_or(self._lone_actions, rows), extra))
+            sentences = np.append(sentences, random.choice(_or(self._lone_sentences, sentences), extra))
+            crossed = np.append(crossed, np.zeros(extra, bool))
+
+        steps, word_count = int(self._lengths[rows].max()), int(self._sentence_lengths[sentences].max())
+        if round_lengths:
+            steps = min(_rounded_up(steps), int(self._lengths.max()))
+            word_count = _rounded_up(word_count)
+        times = np.arange(steps)[:, None]
+        noise_size = config.latent_size if config.variational else 0
+        return Draw(
+            steps=torch.from_numpy(
+                np.stack([self._places(rows, times), self._seen(rows, times, config, random)])
+            ),
+            # One offset for a whole episode, as a change of lighting gives.
+            vision_offsets=_normal(random, config.vision_noise, len(rows), self.vision.shape[1]),
+            action_lengths=torch.from_numpy(self._lengths[rows]),
+            sentences=torch.from_numpy(sentences),
+            embedding_offsets=_normal(random, config.embedding_noise, len(rows), self.embeddings.shape[1]),
+            words=torch.from_numpy(self._words[sentences, :word_count].T.copy()),
+            sentence_lengths=torch.from_numpy(self._sentence_lengths[sentences]),
+            crossed=torch.from_numpy(crossed),
+            repel=torch.from_numpy(repel),
+            code_noise=_normal(random, 1, 2, len(rows), noise_size),
+        )
+
+    def gather(self, draw: Draw) -> Batch:
+        vision = self.vision[draw.steps] + draw.vision_offsets
+        return Batch(
+            draw,
+            self.joints[draw.steps[0]],
+            vision[0],
+            vision[1],
+            self.embeddings[draw.sentences] + draw.embedding_offsets,
+        )
+
+    def _places(self, rows: Numbers, times: Numbers) -> Numbers:
+        """(T, B). Past an episode's end, its last step is held."""
+        return self._starts[rows] + np.minimum(times, self._lengths[rows] - 1)
+
+    def _seen(self, rows: Numbers, times: Numbers, config: Config, random: np.random.Generator) -> Numbers:
+        """Each row sees its own vision, or its first frame held, or that of another motion in its scene."""
+        others = self._by_scene[self._scene_starts[rows] + random.integers(self._scene_sizes[rows])]
+        lots = random.random(len(rows))
+        still = lots < config.still_share
+        swapped = ~still & (1 - lots <= config.swapped_share) & (self._motions[others] != self._motions[rows])
+        return self._places(np.where(swapped, others, rows), np.where(still, 0, times))
+
+
+def _padded(sequences: Sequence[Sequence[int]], filler: int) -> tuple[Numbers, Numbers]:
+    lengths = np.array([len(each) for each in sequences])
+    table = np.full((len(sequences), lengths.max()), filler)
+    table[np.arange(lengths.max()) < lengths[:, None]] = [item for each in sequences for item in each]
+    return table, lengths
+
+
+def _numbered(names: Sequence[Hashable]) -> Numbers:
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(name, len(numbers)) for name in names])
+
+
+def _or(wanted: Numbers, otherwise: Numbers) -> Numbers:
+    return wanted if len(wanted) else otherwise
+
+
+def _rounded_up(length: int) -> int:
+    """To 2, 3, 4, 6, 8, 12, 16, 24..."""
+    unit = 1 << max(0, length.bit_length() - 2)
+    return -(-length // unit) * unit
+
+
+def _normal(random: np.random.Generator, deviation: float, *shape: int) -> Tensor:
+    return torch.from_numpy(deviation * random.standard_normal(shape, np.float32))

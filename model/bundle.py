@@ -1,4 +1,4 @@
-"""All that a model needs to run, and its two files: safetensors and versioned JSON. Nothing is pickled."""
+"""All that a model needs to run, and its files: safetensors and versioned JSON. Nothing is pickled."""
 
 import hashlib
 import json
@@ -8,18 +8,21 @@ from typing import Any
 
 import safetensors.torch
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from ..core import PraeError, Signature
 from .codec import Codec, Longest
 from .config import Config
 from .network import PairedAutoencoders
+from .reader import Reader
+from .text import TextEncoder
 from .vocabulary import Vocabulary
 
 FORMAT = "prae-translator"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "bundle.json"
 WEIGHTS = "weights.safetensors"
+TEXT_FOLDER = "text_encoder"
 
 
 class BundleError(PraeError):
@@ -34,11 +37,16 @@ class Bundle(nn.Module):
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(config.seed)
             self.network = PairedAutoencoders(
-                config, len(codec.vocabulary), codec.joint_count, codec.feature_count
+                config,
+                len(codec.vocabulary),
+                codec.joint_count,
+                codec.feature_count,
+                codec.reader.embedding_size,
             )
 
     def save(self, folder: Path) -> None:
-        weights = safetensors.torch.save(self.state_dict())
+        weights = safetensors.torch.save({name: each.clone() for name, each in self.state_dict().items()})
+        text_files = text_encoder.files if (text_encoder := self.codec.reader.text_encoder) else {}
         manifest = {
             "format": FORMAT,
             "format_version": FORMAT_VERSION,
@@ -47,28 +55,52 @@ class Bundle(nn.Module):
             "vision": self.codec.vision,
             "longest": asdict(self.codec.longest),
             "vocabulary": self.codec.vocabulary.words,
+            "unpaired_words": self.codec.reader.unpaired_words,
+            "text_files": {name: hashlib.sha256(each).hexdigest() for name, each in text_files.items()},
             "training_ids": self.training_ids,
         }
         manifest["sha256"] = _digest(manifest, weights)
         folder.mkdir(parents=True, exist_ok=True)
+        for name, contents in text_files.items():
+            (folder / TEXT_FOLDER).mkdir(exist_ok=True)
+            (folder / TEXT_FOLDER / name).write_bytes(contents)
         (folder / WEIGHTS).write_bytes(weights)
         (folder / MANIFEST).write_text(json.dumps(manifest, indent=1))
 
     @classmethod
     def load(cls, folder: Path) -> "Bundle":
         manifest, weights = _read_whole(folder)
-        codec = Codec(
-            Signature.from_json(manifest["signature"]),
+        if manifest["format_version"] == 1:
+            manifest = _migrated_from_1(manifest)
+        reader = Reader(
             Vocabulary(manifest["vocabulary"]),
-            manifest["vision"],
-            Longest(**manifest["longest"]),
+            manifest["unpaired_words"],
+            _read_text_encoder(folder, manifest["text_files"]),
+            weights.get("codec.reader.known"),
         )
+        signature, longest = Signature.from_json(manifest["signature"]), Longest(**manifest["longest"])
+        codec = Codec(signature, reader, manifest["vision"], longest)
         bundle = cls(Config(**manifest["config"]), codec, tuple(manifest["training_ids"]))
-        bundle.load_state_dict(safetensors.torch.load(weights))
+        bundle.load_state_dict(weights)
         return bundle
 
 
-def _read_whole(folder: Path) -> tuple[dict[str, Any], bytes]:
+def _migrated_from_1(manifest: dict[str, Any]) -> dict[str, Any]:
+    """Version 2 adds settings, all of which version 1 had switched off."""
+    off = dict.fromkeys(["scene_rank", "clock_size", "unpaired_rows", "swapped_share"], 0)
+    config = manifest["config"] | off | {"pooled": False, "feed_code": False}
+    return manifest | {"config": config, "unpaired_words": [], "text_files": {}}
+
+
+def _read_text_encoder(folder: Path, checksums: dict[str, str]) -> TextEncoder | None:
+    paths = {name: folder / TEXT_FOLDER / name for name in checksums if name == Path(name).name}
+    files = {name: path.read_bytes() for name, path in paths.items() if path.is_file()}
+    if {name: hashlib.sha256(each).hexdigest() for name, each in files.items()} != checksums:
+        raise BundleError(f"{folder / TEXT_FOLDER} is missing or damaged. Fetch the model again.")
+    return TextEncoder(files) if files else None
+
+
+def _read_whole(folder: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
     for name in (MANIFEST, WEIGHTS):
         if not (folder / name).is_file():
             raise BundleError(f"{folder} is not a model's folder: it has no {name}.")
@@ -85,7 +117,7 @@ def _read_whole(folder: Path) -> tuple[dict[str, Any], bytes]:
     weights = (folder / WEIGHTS).read_bytes()
     if stated != _digest(manifest, weights):
         raise BundleError(f"{folder} was damaged or edited: it fails its checksum. Fetch the model again.")
-    return manifest, weights
+    return manifest, safetensors.torch.load(weights)
 
 
 def _digest(manifest: dict[str, Any], weights: bytes) -> str:

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 
 from ..core import PraeError, Signature
 from .frames import FEATURE_COUNT, FrameEncoder
+from .reader import Reader
 from .scaler import Scaler
-from .vocabulary import Vocabulary
 
 VisionKind = Literal["features", "frames", "none"]
 
@@ -29,11 +29,10 @@ class Longest:
 
 
 class Codec(nn.Module):
-    def __init__(
-        self, signature: Signature, vocabulary: Vocabulary, vision: VisionKind, longest: Longest
-    ) -> None:
+    def __init__(self, signature: Signature, reader: Reader, vision: VisionKind, longest: Longest) -> None:
         super().__init__()
-        self.signature, self.vocabulary, self.vision, self.longest = signature, vocabulary, vision, longest
+        self.signature, self.reader, self.vision, self.longest = signature, reader, vision, longest
+        self.vocabulary = reader.vocabulary
         self.joint_count = len(signature.joint_names)
         self.feature_count = {"features": signature.feature_count or 0, "frames": FEATURE_COUNT, "none": 0}[
             vision

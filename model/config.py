@@ -12,15 +12,21 @@ LIMITS = {
     "action_layers": (1, 16),
     "action_width": (1, 4096),
     "latent_size": (1, 4096),
+    "clock_size": (0, 256),
+    "scene_rank": (0, 4096),
     "mix_rank": (0, 4096),
     "margin": (0, 1e3),
     "alpha": (0, 1e6),
     "beta": (0, 1e6),
     "gamma": (0, 1e6),
     "end_weight": (1e-6, 1e6),
+    "kl_weight": (0, 1e6),
     "crossed_share": (0, 1),
     "still_share": (0, 1),
+    "swapped_share": (0, 1),
     "vision_noise": (0, 10),
+    "embedding_noise": (0, 10),
+    "unpaired_rows": (0, 65_536),
     "learning_rate": (1e-9, 1e3),
     "weight_decay": (0, 100),
     "gradient_limit": (0, 1e6),
@@ -28,6 +34,25 @@ LIMITS = {
     "steps": (1, 100_000_000),
     "seed": (0, 2**31 - 1),
 }
+
+
+# Those that a trained model's weights and scalers depend on.
+SHAPE_SETTINGS = (
+    "cell",
+    "bidirectional",
+    "sentence_layers",
+    "sentence_width",
+    "action_layers",
+    "action_width",
+    "latent_size",
+    "pooled",
+    "feed_code",
+    "clock_size",
+    "scene_rank",
+    "mix_rank",
+    "variational",
+    "text_encoder",
+)
 
 
 class ConfigError(PraeError):
@@ -42,24 +67,35 @@ class Config:
     sentence_layers: int = 1
     sentence_width: int = 48
     action_layers: int = 1
-    action_width: int = 100
+    action_width: int = 64
     latent_size: int = 48
-    mix_rank: int = 16  # products of code and vision that the action decoder is fed; 0 for none
+    pooled: bool = True  # a code also comes from the mean of its encoder's outputs
+    feed_code: bool = True  # the action decoder is fed its code at every step
+    clock_size: int = 8  # waves that tell both action networks which step it is; 0 for none
+    scene_rank: int = 16  # products with the first frame, added to an action's code both ways; 0 for none
+    mix_rank: int = 0  # products of code and each frame, which the action decoder is fed; 0 for none
+    variational: bool = False  # a code is a Gaussian, from which answers can be sampled
+    text_encoder: str = "none"  # a pretrained one's name on the Hugging Face hub, or its folder
 
     # The loss: alpha * sentence + beta * action + gamma * binding (Algorithm 1).
     distance: Literal["euclidean", "cosine"] = "euclidean"
     margin: float = 1.0
     alpha: float = 1.0
     beta: float = 50.0
-    gamma: float = 1.0
+    gamma: float = 0.2
     end_weight: float = 0.02  # of the end-of-action loss, within the action loss
+    kl_weight: float = 0.01  # of a variational model's divergence from the standard Gaussian
+    binding_terms: Literal["both", "paired", "margin"] = "both"  # of equation 13
     repel_equal_sentences: bool = False  # count rows with the same sentence as unpaired, as the authors do
 
     # Training.
     crossed_share: float = 0.5  # of batch rows in which each decoder is given the other encoder's code
-    still_share: float = 0.5  # of batch rows whose action decoder sees only the first frame, held
+    still_share: float = 0.35  # of batch rows whose action decoder sees only the first frame, held
+    swapped_share: float = 0.35  # of batch rows, if not still, that see another motion in their scene
     vision_noise: float = 0.05  # standard deviation, in scaled features
-    learning_rate: float = 6e-3
+    embedding_noise: float = 0.1  # standard deviation, in a text encoder's scaled embeddings
+    unpaired_rows: int = 16  # added to a batch, if there are episodes or sentences with no partner
+    learning_rate: float = 5e-3
     schedule: Literal["constant", "cosine"] = "cosine"
     weight_decay: float = 0.0  # decoupled, as in AdamW
     gradient_limit: float = 1.0  # on the gradient's norm; 0 for none

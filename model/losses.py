@@ -11,8 +11,8 @@ from torch.nn import functional
 
 def sentence_loss(logits: Tensor, targets: Tensor, lengths: Tensor) -> Tensor:
     """Equation 6: cross entropy of logits (L, B, W) against word numbers (L, B)."""
-    each = functional.cross_entropy(logits.transpose(1, 2), targets, reduction="none")
-    return _sum_real_steps(each, lengths)
+    each = functional.cross_entropy(logits.flatten(0, 1), targets.flatten(), reduction="none")
+    return _sum_real_steps(each.view_as(targets), lengths)
 
 
 def joint_loss(joints: Tensor, targets: Tensor, lengths: Tensor) -> Tensor:
@@ -28,11 +28,11 @@ def end_loss(logits: Tensor, lengths: Tensor) -> Tensor:
 
 
 def binding_loss(
-    actions: Tensor, sentences: Tensor, unpaired: Tensor, distance: str, margin: float
+    actions: Tensor, sentences: Tensor, repel: Tensor, distance: str, margin: float, terms: str = "both"
 ) -> Tensor:
     """Equation 13 for codes (B, Z), as means, with the hinge taken in both directions.
 
-    `unpaired` (B, B) is true where action i is to be kept away from sentence j. The paper prints its hinge
+    `repel` (B, B) is true where action i is to be kept away from sentence j. The paper prints its hinge
     the wrong way round; this is the one that its prose and its authors' program describe.
     """
     if distance == "cosine":
@@ -41,8 +41,15 @@ def binding_loss(
         # The faster matrix-product form loses the small distances, which are the ones that matter.
         apart = torch.cdist(actions, sentences, compute_mode="donot_use_mm_for_euclid_dist")
     paired = apart.diagonal()
+    if terms == "paired":
+        return paired.mean()
     hinges = (margin + paired[:, None] - apart).relu() + (margin + paired[None, :] - apart).relu()
-    return paired.mean() + (hinges * unpaired).mean()
+    return (hinges * repel).mean() + (0 if terms == "margin" else paired.mean())
+
+
+def divergence_loss(mean: Tensor, log_variance: Tensor) -> Tensor:
+    """The Kullback-Leibler divergence of Gaussians (B, Z) from the standard one, summed."""
+    return (mean.square() + log_variance.exp() - log_variance - 1).sum() / 2
 
 
 def _times(sequences: Tensor) -> Tensor:

@@ -1,108 +1,57 @@
 """The paired recurrent autoencoders of Yamada, Matsunaga and Ogata (2018), section III.
 
-Sequences are time first and padded behind: (T, B, ...), with `lengths` (B,).
+Sequences are time first and padded behind: (T, B, ...), with `lengths` (B,). docs/model.md says which parts are
+not in the paper, and why they are here.
 """
 
+import math
 from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .cells import Cell, State, make_cell
 from .config import Config
-from .scaler import FEATURE_DEVIATION
+from .recurrent import Codes, Decoder, Encoder, code_outputs, linear
+from .scaler import FEATURE_DEVIATION, JOINT_REACH
 from .vocabulary import MARKER
 
-
-class Encoder(nn.Module):
-    """A sequence to a code in the shared space (equations 1, 2, 7 and 8).
-
-    It reads backwards, so that the start of the sequence, which the decoder needs first, is the freshest.
-    """
-
-    def __init__(self, config: Config, input_size: int, width: int, layers: int) -> None:
-        super().__init__()
-        directions = 2 if config.bidirectional else 1
-        sizes = [input_size] + [directions * width] * (layers - 1)
-        self.cells = nn.ModuleList(
-            make_cell(config.cell, size, width) for size in sizes for _ in range(directions)
-        )
-        self.directions = directions
-        self.to_code = _linear(_state_size(self.cells), config.latent_size)
-
-    def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
-        """(T, B, I) to (B, Z)."""
-        cells = cast(list[Cell], list(self.cells))
-        inputs = _reverse(inputs, lengths)
-        finals: list[Tensor] = []
-        for first in range(0, len(cells), self.directions):
-            outputs, final = _scan(cells[first], inputs, lengths)
-            finals += final
-            if self.directions == 2:
-                other_way, final = _scan(cells[first + 1], _reverse(inputs, lengths), lengths)
-                outputs = torch.cat([outputs, _reverse(other_way, lengths)], dim=2)
-                finals += final
-            inputs = outputs
-        return cast(Tensor, self.to_code(torch.cat(finals, dim=1)))
-
-
-class Decoder(nn.Module):
-    """A code to a sequence, one step at a time (equations 3 to 5 and 9 to 11, before the activation)."""
-
-    def __init__(self, config: Config, input_size: int, width: int, layers: int, output_size: int) -> None:
-        super().__init__()
-        sizes = [input_size] + [width] * (layers - 1)
-        self.cells = nn.ModuleList(make_cell(config.cell, size, width) for size in sizes)
-        self.from_code = _linear(config.latent_size, _state_size(self.cells))
-        self.to_output = _linear(width, output_size)
-
-    def begin(self, code: Tensor) -> list[State]:
-        layers = self.from_code(code).chunk(len(self.cells), dim=1)
-        return [
-            layer.chunk(cell.state_count, dim=1)
-            for cell, layer in zip(cast(list[Cell], self.cells), layers, strict=True)
-        ]
-
-    def step(self, inputs: Tensor, states: list[State]) -> tuple[Tensor, list[State]]:
-        next_states = []
-        for cell, state in zip(cast(list[Cell], self.cells), states, strict=True):
-            next_states.append(cell.step(cell.project(inputs), state))
-            inputs = next_states[-1][0]
-        return self.to_output(inputs), next_states
+CLOCK_PERIODS_STEPS = (8, 512)
 
 
 class SentenceAutoencoder(nn.Module):
-    """The paper's dRAE."""
+    """The paper's dRAE. Given embeddings from a pretrained text encoder, it reads those and not the words."""
 
-    def __init__(self, config: Config, word_count: int) -> None:
+    def __init__(self, config: Config, word_count: int, embedding_size: int) -> None:
         super().__init__()
-        self.word_count = word_count
+        self.config, self.word_count = config, word_count
         shape = (config.sentence_width, config.sentence_layers)
-        self.encoder = Encoder(config, word_count, *shape)
+        self.encoder = None if embedding_size else Encoder(config, word_count, *shape)
+        self.from_embedding = linear(embedding_size, code_outputs(config)) if embedding_size else None
+        if self.from_embedding:
+            # Random weights would stay in the directions that no training sentence has, and new wordings do.
+            nn.init.zeros_(self.from_embedding.weight)
         self.decoder = Decoder(config, word_count, *shape, output_size=word_count)
 
-    def encode(self, words: Tensor, lengths: Tensor) -> Tensor:
-        """Word numbers (L, B), both markers included, to codes (B, Z)."""
-        return cast(Tensor, self.encoder(self._one_hot(words), lengths))
+    def encode(self, words: Tensor, lengths: Tensor, embeddings: Tensor) -> Codes:
+        """From word numbers (L, B), both markers included, or from embeddings (B, E)."""
+        if self.encoder is None:
+            return Codes.of(cast(nn.Linear, self.from_embedding)(embeddings), self.config)
+        return Codes.of(self.encoder.to_code(self.encoder.read(self._one_hot(words), lengths)), self.config)
 
-    def decode(self, code: Tensor, steps: int) -> Tensor:
+    def decode(self, code: Tensor, steps: int, lengths: Tensor) -> Tensor:
         """Logits (steps, B, W) of what follows the first marker. Each step is fed the last one's softmax."""
-        states = self.decoder.begin(code)
-        word = self._one_hot(torch.full((len(code),), MARKER, device=code.device))
-        logits = []
-        for _ in range(steps):
-            output, states = self.decoder.step(word, states)
-            logits.append(output)
-            word = output.softmax(dim=1)
-        return torch.stack(logits)
+        marker = self._one_hot(torch.full_like(lengths, MARKER))
+        nothing = code.new_empty(steps, len(code), 0)
+        return self.decoder.run(self.decoder.from_code(code), marker, "softmax", nothing, lengths)
 
     def _one_hot(self, words: Tensor) -> Tensor:
-        return functional.one_hot(words, self.word_count).to(self.decoder.to_output.weight.dtype)
+        known = torch.arange(self.word_count, device=words.device)
+        return (words[..., None] == known).to(self.decoder.to_output.weight.dtype)
 
 
 class Mixer(nn.Module):
-    """Products of a code and vision. This is not in the paper.
+    """Products of a code and vision.
 
     Which arm "push red" means depends on the word and the scene together, and on neither alone. A recurrent
     cell finds such a rule slowly, but it is linear in these products.
@@ -110,20 +59,52 @@ class Mixer(nn.Module):
 
     def __init__(self, code_size: int, feature_count: int, rank: int) -> None:
         super().__init__()
-        self.from_code = _linear(code_size, rank)
-        self.from_vision = _linear(feature_count, rank)
+        self.from_code = linear(code_size, rank)
+        self.from_vision = linear(feature_count, rank)
 
-    def gains(self, code: Tensor) -> Tensor:
-        """(B, K), sized so that the products are about 1 whatever the size of the code."""
-        return functional.rms_norm(self.from_code(code), [self.from_code.out_features]) / FEATURE_DEVIATION
-
-    def products(self, gains: Tensor, vision: Tensor) -> Tensor:
+    def products(self, code: Tensor, vision: Tensor) -> Tensor:
+        """(..., B, K), of about 1 whatever the size of the code."""
+        gains = functional.rms_norm(self.from_code(code), [self.from_code.out_features]) / FEATURE_DEVIATION
         return cast(Tensor, gains * self.from_vision(vision))
 
 
+class SceneMixer(Mixer):
+    """What a vector and the first frame mean together."""
+
+    def __init__(self, input_size: int, feature_count: int, rank: int, output_size: int) -> None:
+        super().__init__(input_size, feature_count, rank)
+        self.to_output = linear(rank, output_size)
+
+    def forward(self, inputs: Tensor, first_frame: Tensor) -> Tensor:
+        return cast(Tensor, self.to_output(self.products(inputs, first_frame)))
+
+
+class Clock(nn.Module):
+    """Sines and cosines of the step's number. A recurrent cell is slow to learn to count to a hundred."""
+
+    rates: Tensor
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        periods = torch.logspace(*map(math.log2, CLOCK_PERIODS_STEPS), size, base=2)
+        self.register_buffer("rates", 2 * math.pi / periods, persistent=False)
+
+    def beside(self, parts: list[Tensor], first_step: int = 0) -> Tensor:
+        """The parts, each (T, B, ...), joined, and then the waves."""
+        if len(self.rates):
+            (steps, batch, _), device = parts[0].shape, self.rates.device
+            angles = torch.arange(first_step, first_step + steps, device=device)[:, None, None] * self.rates
+            parts = [
+                *parts,
+                *((JOINT_REACH * wave).expand(-1, batch, -1) for wave in (angles.sin(), angles.cos())),
+            ]
+        return torch.cat(parts, dim=2)
+
+
 class ActionState(NamedTuple):
-    cells: list[State]
-    gains: Tensor  # (B, K), the mixer's
+    cells: Tensor  # (B, S)
+    code: Tensor  # (B, Z), in this scene
+    step: int = 0
 
 
 class ActionAutoencoder(nn.Module):
@@ -131,70 +112,61 @@ class ActionAutoencoder(nn.Module):
 
     def __init__(self, config: Config, joint_count: int, feature_count: int) -> None:
         super().__init__()
-        inputs, shape = joint_count + feature_count, (config.action_width, config.action_layers)
-        rank = config.mix_rank if feature_count else 0
+        self.config, self.clock = config, Clock(config.clock_size)
+        inputs = joint_count + feature_count + 2 * config.clock_size
+        shape, code_size = (config.action_width, config.action_layers), config.latent_size
+        mix_rank, scene_rank = (config.mix_rank, config.scene_rank) if feature_count else (0, 0)
         self.encoder = Encoder(config, inputs, *shape)
-        self.decoder = Decoder(config, inputs + rank, *shape, output_size=joint_count + 1)
-        self.mixer = Mixer(config.latent_size, feature_count, rank) if rank else None
+        self.decoder = Decoder(
+            config, inputs + mix_rank + config.feed_code * code_size, *shape, joint_count + 1
+        )
+        self.mixer = Mixer(code_size, feature_count, mix_rank) if mix_rank else None
+        self.reading_scene = self.writing_scene = None
+        if scene_rank:
+            state_size = self.encoder.to_code.in_features
+            self.reading_scene = SceneMixer(state_size, feature_count, scene_rank, code_outputs(config))
+            self.writing_scene = SceneMixer(code_size, feature_count, scene_rank, code_size)
 
-    def encode(self, joints: Tensor, vision: Tensor, lengths: Tensor) -> Tensor:
-        """Joints (T, B, J) and vision (T, B, F) to codes (B, Z)."""
-        return cast(Tensor, self.encoder(torch.cat([joints, vision], dim=2), lengths))
+    def encode(self, joints: Tensor, vision: Tensor, lengths: Tensor) -> Codes:
+        """From joints (T, B, J) and vision (T, B, F)."""
+        state = self.encoder.read(self.clock.beside([joints, vision]), lengths)
+        outputs = self.encoder.to_code(state)
+        if self.reading_scene:
+            outputs = outputs + self.reading_scene(state, vision[0])
+        return Codes.of(outputs, self.config)
 
-    def begin(self, code: Tensor) -> ActionState:
-        return ActionState(self.decoder.begin(code), self.mixer.gains(code) if self.mixer else code[:, :0])
+    def begin(self, code: Tensor, first_frame: Tensor) -> ActionState:
+        if self.writing_scene:
+            code = code + self.writing_scene(code, first_frame)
+        return ActionState(self.decoder.from_code(code), code)
 
     def step(self, joints: Tensor, vision: Tensor, state: ActionState) -> tuple[Tensor, Tensor, ActionState]:
         """The next joints (B, J), the logit (B,) that they are the last, and the next state."""
-        inputs = (
-            [joints, vision, self.mixer.products(state.gains, vision)] if self.mixer else [joints, vision]
-        )
-        output, cells = self.decoder.step(torch.cat(inputs, dim=1), state.cells)
-        return output[:, :-1].tanh(), output[:, -1], ActionState(cells, state.gains)
+        inputs = torch.cat([joints, self._inputs(state, vision[None])[0]], dim=1)
+        output, cells = self.decoder.step(state.cells, inputs)
+        return output[:, :-1].tanh(), output[:, -1], ActionState(cells, state.code, state.step + 1)
 
-    def decode(self, code: Tensor, start: Tensor, vision: Tensor) -> tuple[Tensor, Tensor]:
+    def decode(self, code: Tensor, start: Tensor, vision: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         """Run free from `start` (B, J), one step a row of vision: joints (T, B, J) and end logits (T, B)."""
-        joints, state = start, self.begin(code)
-        motion, ends = [], []
-        for seen in vision:
-            joints, end, state = self.step(joints, seen, state)
-            motion.append(joints)
-            ends.append(end)
-        return torch.stack(motion), torch.stack(ends)
+        state = self.begin(code, vision[0])
+        outputs = self.decoder.run(state.cells, start, "tanh", self._inputs(state, vision), lengths)
+        joints, ends = outputs.split_with_sizes([start.shape[1], 1], dim=2)
+        return joints.tanh(), ends.squeeze(2)
+
+    def _inputs(self, state: ActionState, vision: Tensor) -> Tensor:
+        """All that the decoder is fed but its own joints, for vision (T, B, F)."""
+        parts = [vision]
+        if self.mixer:
+            parts.append(self.mixer.products(state.code, vision))
+        if self.config.feed_code:
+            parts.append(state.code.expand(len(vision), -1, -1))
+        return self.clock.beside(parts, state.step)
 
 
 class PairedAutoencoders(nn.Module):
-    def __init__(self, config: Config, word_count: int, joint_count: int, feature_count: int) -> None:
+    def __init__(
+        self, config: Config, word_count: int, joint_count: int, feature_count: int, embedding_size: int = 0
+    ) -> None:
         super().__init__()
-        self.sentence = SentenceAutoencoder(config, word_count)
+        self.sentence = SentenceAutoencoder(config, word_count, embedding_size)
         self.action = ActionAutoencoder(config, joint_count, feature_count)
-
-
-def _linear(input_size: int, output_size: int) -> nn.Linear:
-    layer = nn.Linear(input_size, output_size)
-    nn.init.xavier_uniform_(layer.weight)
-    nn.init.zeros_(layer.bias)
-    return layer
-
-
-def _state_size(cells: nn.ModuleList) -> int:
-    return sum(cell.state_count * cell.width for cell in cast(list[Cell], cells))
-
-
-def _reverse(sequences: Tensor, lengths: Tensor) -> Tensor:
-    """Each sequence backwards, with its padding still behind it."""
-    times = torch.arange(len(sequences), device=lengths.device)[:, None]
-    sources = torch.where(times < lengths, lengths - 1 - times, times)
-    return sequences.take_along_dim(sources[:, :, None], dim=0)
-
-
-def _scan(cell: Cell, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, list[Tensor]]:
-    """A cell's outputs (T, B, H), and its state at each sequence's own last step."""
-    state: State = (inputs.new_zeros(len(lengths), cell.width),) * cell.state_count
-    history = []
-    for projected in cell.project(inputs).unbind():
-        state = cell.step(projected, state)
-        history.append(state)
-    parts = [torch.stack(part) for part in zip(*history, strict=True)]
-    rows = torch.arange(len(lengths), device=lengths.device)
-    return parts[0], [part[lengths - 1, rows] for part in parts]

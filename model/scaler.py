@@ -6,6 +6,7 @@ from torch import Tensor, nn
 # Training joints reach this far either way into tanh's range, about as far as the authors' data do. It sets
 # the size of the action loss, and so what their beta of 1 means.
 JOINT_REACH = 0.5
+MOST_JOINT_REACH = 0.8
 
 # Features are kept smaller than joints, because a decoder given large ones reads the action off the camera.
 FEATURE_DEVIATION = 0.25
@@ -30,6 +31,10 @@ class Scaler(nn.Module):
         low, high = joints.aminmax(dim=0)
         half_range = _floored((high - low) / 2).clamp(min=LEAST_HALF_RANGE.get(unit or "", 0))
         self.centre, self.spread = (low + high) / 2, half_range / JOINT_REACH
+
+    def widen_for_joints(self, joints: Tensor) -> None:
+        """Keep the fitted scale, except for columns of (N, J) that tanh would struggle to reach."""
+        self.spread = self.spread.maximum((joints - self.centre).abs().amax(dim=0) / MOST_JOINT_REACH)
 
     def fit_features(self, features: Tensor) -> None:
         """Give each column of (N, F) a mean of 0 and a standard deviation of FEATURE_DEVIATION."""

@@ -1,75 +1,80 @@
-"""The gradients of one training step (Algorithm 1), on one worker or shared between several."""
+"""One training step: draw a batch, find its gradient, and move the weights. Nothing in it waits for a GPU."""
+
+import math
 
 import torch
-from torch import Tensor, distributed
+from torch import Tensor
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
-from .batches import Batch
+# The function, because making any of torch's optimiser objects spends seconds on importing its compiler.
+from torch.optim.adamw import adamw
+
+from .batches import Draw, Examples
 from .config import Config
-from .losses import binding_loss, end_loss, joint_loss, sentence_loss
+from .fused import threads
+from .gradients import compute_gradients, place_in_group
+from .graphs import Graphed
 from .network import PairedAutoencoders
 
-LOSS_NAMES = ("total", "sentence", "joints", "end", "binding")
+WARM_UP_SHARE = 0.05
 
 
-def compute_gradients(network: PairedAutoencoders, batch: Batch, config: Config) -> Tensor:
-    """Leave the whole batch's gradients in `network`, and return its losses in the order of LOSS_NAMES.
+class Stepper:
+    def __init__(
+        self, network: PairedAutoencoders, examples: Examples, config: Config, device: torch.device
+    ) -> None:
+        """Moves the network to the device."""
+        self._network, self._examples, self._config = network.to(device), examples.to(device), config
+        self._device = device
+        # The parameters become views of one vector, which one operation updates.
+        self._weights = parameters_to_vector(network.parameters()).detach()
+        vector_to_parameters(self._weights, network.parameters())
+        self.adam = {
+            "mean": torch.zeros_like(self._weights),
+            "square": torch.zeros_like(self._weights),
+            "steps": torch.zeros((), device=device),
+        }
+        # Messages between workers have never been tried inside a graph.
+        self._graphed = (
+            Graphed(self._update, device) if device.type == "cuda" and place_in_group()[1] == 1 else None
+        )
 
-    In a process group every worker passes the same batch and runs its own share of the rows. Each share's
-    gradient is a term of the whole one, so their plain sum is exactly what one worker would get.
-    """
-    rank, workers = _place_in_group()
-    mine = slice(rank, None, workers)
-    joints, words = batch.joints[:, mine], batch.words[:, mine]
-    action_lengths, sentence_lengths = batch.action_lengths[mine], batch.sentence_lengths[mine]
+    def step(self, number: int) -> Tensor:
+        """Take step `number`, from 0. Gives the losses in the order of LOSS_NAMES, then the gradient's norm."""
+        draw = self._examples.draw(self._config, number, round_lengths=self._graphed is not None)
+        inputs = [torch.tensor(learning_rate(self._config, number)), *draw]
+        if self._graphed is not None:
+            return self._graphed(inputs)
+        with threads.in_place_of_torchs():
+            return self._update([each.to(self._device, non_blocking=True) for each in inputs])
 
-    sentence_codes = network.sentence.encode(words, sentence_lengths)
-    action_codes = network.action.encode(joints, batch.vision[:, mine], action_lengths)
-    crossed = batch.crossed[mine, None]
-    logits = network.sentence.decode(torch.where(crossed, action_codes, sentence_codes), len(words) - 1)
-    motion, ends = network.action.decode(
-        torch.where(crossed, sentence_codes, action_codes), joints[0], batch.decoder_vision[:-1, mine]
-    )
-
-    # The first word and the first posture are given, not predicted.
-    word_count, step_count = (batch.sentence_lengths - 1).sum(), (batch.action_lengths - 1).sum()
-    sentence = sentence_loss(logits, words[1:], sentence_lengths - 1) / word_count
-    joint = joint_loss(motion, joints[1:], action_lengths - 1) / step_count
-    end = end_loss(ends, action_lengths - 1) / step_count
-    codes = _with_other_workers_rows(
-        torch.stack([action_codes, sentence_codes], 1), mine, len(batch.unpaired)
-    )
-    binding = binding_loss(codes[:, 0], codes[:, 1], batch.unpaired, config.distance, config.margin)
-    reconstruction = config.alpha * sentence + config.beta * (joint + config.end_weight * end)
-
-    network.zero_grad()
-    torch.autograd.backward(reconstruction + config.gamma * binding)
-    # Every worker holds the whole binding loss, but only its own share of the others.
-    binding = binding / workers
-    losses = torch.stack([reconstruction + config.gamma * binding, sentence, joint, end, binding]).detach()
-    _sum_over_workers([losses, *(p.grad for p in network.parameters() if p.grad is not None)])
-    return losses
+    def _update(self, inputs: list[Tensor]) -> Tensor:
+        config, (rate, *draw) = self._config, inputs
+        losses, gradient = compute_gradients(self._network, self._examples.gather(Draw(*draw)), config)
+        norm = gradient.norm()
+        if config.gradient_limit:
+            gradient *= (config.gradient_limit / (norm + 1e-6)).clamp(max=1)
+        adamw(
+            [self._weights],
+            [gradient],
+            [self.adam["mean"]],
+            [self.adam["square"]],
+            [],
+            [self.adam["steps"]],
+            fused=True,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.999,
+            lr=rate,
+            weight_decay=config.weight_decay,
+            eps=1e-8,
+            maximize=False,
+        )
+        return torch.cat([losses, norm[None]])
 
 
-def _place_in_group() -> tuple[int, int]:
-    if distributed.is_available() and distributed.is_initialized():
-        return distributed.get_rank(), distributed.get_world_size()
-    return 0, 1
-
-
-def _with_other_workers_rows(local: Tensor, mine: slice, row_count: int) -> Tensor:
-    """The whole batch's rows. Gradients flow into this worker's only."""
-    whole = local.new_zeros(row_count, *local.shape[1:])
-    whole[mine] = local.detach()
-    _sum_over_workers([whole])
-    whole[mine] = local
-    return whole
-
-
-def _sum_over_workers(tensors: list[Tensor]) -> None:
-    """In place, as one message."""
-    if _place_in_group()[1] == 1:
-        return
-    flat = torch.cat([tensor.flatten() for tensor in tensors])
-    distributed.all_reduce(flat)
-    for tensor, summed in zip(tensors, flat.split_with_sizes([t.numel() for t in tensors]), strict=True):
-        tensor.copy_(summed.view_as(tensor))
+def learning_rate(config: Config, step: int) -> float:
+    if config.schedule == "constant":
+        return config.learning_rate
+    warm_up = (step + 1) / (WARM_UP_SHARE * config.steps)
+    return config.learning_rate * min(warm_up, (1 + math.cos(math.pi * step / config.steps)) / 2)

@@ -1,6 +1,7 @@
 """The one inference path. Inputs and outputs are in the store's units.
 
-Each `_all` method answers many requests at once, far faster than a loop over its single form would.
+Each `_all` method answers many requests at once, far faster than a loop over its single form would. A `seed` makes
+a variational model give a sample, and not its likeliest answer.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,6 +16,8 @@ from torch.nn.utils.rnn import pad_sequence
 from ..core import PraeError
 from .bundle import Bundle
 from .codec import InputError
+from .network import ActionState
+from .recurrent import Codes
 
 ROWS_AT_ONCE = 256
 
@@ -30,53 +33,73 @@ class Translator:
         self.vision = bundle.codec.vision  # "features", "frames" or "none"
         self.words = bundle.codec.vocabulary.words
 
-    def describe(self, joints: ArrayLike, vision: ArrayLike | None = None) -> str:
+    def describe(self, joints: ArrayLike, vision: ArrayLike | None = None, seed: int | None = None) -> str:
         """A sentence for joints (T, J). If `vision` is shorter, its last row is held."""
-        return self.describe_all([joints], [vision])[0]
+        return self.describe_all([joints], [vision], seed)[0]
 
-    def act(self, sentence: str, start: ArrayLike, vision: ArrayLike | None = None) -> Floats:
+    def act(
+        self, sentence: str, start: ArrayLike, vision: ArrayLike | None = None, seed: int | None = None
+    ) -> Floats:
         """Joints (T, J) as a robot that followed perfectly would move. Row 0 is `start`.
 
         If `vision` is shorter than the action, its last row is held.
         """
-        return self.act_all([sentence], [start], [vision])[0]
+        return self.act_all([sentence], [start], [vision], seed)[0]
 
-    def begin(self, sentence: str, start: ArrayLike) -> "Run":
+    def act_like(
+        self,
+        shown_joints: ArrayLike,
+        shown_vision: ArrayLike | None,
+        start: ArrayLike,
+        vision: ArrayLike | None = None,
+        seed: int | None = None,
+    ) -> Floats:
+        """As `act`, but doing what was shown, with no sentence between. The scene may be another."""
+        return self._act(self.action_codes([shown_joints], [shown_vision], seed), [start], [vision])[0]
+
+    def begin(self, sentence: str, start: ArrayLike, seed: int | None = None) -> "Run":
         """Start acting in closed loop from the posture `start` (J,)."""
-        return Run(self.bundle, self.sentence_codes([sentence]), start)
+        return Run(self.bundle, self.sentence_codes([sentence], seed), start)
 
     def check(self, sentence: str) -> None:
         """Raise SentenceError if the model would not act on this sentence."""
-        self.bundle.codec.vocabulary.encode(sentence)
+        self.bundle.codec.reader.read([sentence])
 
     @torch.inference_mode()
-    def describe_all(self, actions: Sequence[ArrayLike], visions: Visions) -> list[str]:
-        codec, sentences = self.bundle.codec, []
-        for codes in torch.from_numpy(self.action_codes(actions, visions)).split(ROWS_AT_ONCE):
-            logits = self.bundle.network.sentence.decode(codes, codec.longest.sentence_words)
-            sentences += [codec.vocabulary.decode(words) for words in logits.argmax(dim=2).T.tolist()]
+    def describe_all(
+        self, actions: Sequence[ArrayLike], visions: Visions, seed: int | None = None
+    ) -> list[str]:
+        vocabulary, most_words = self.bundle.codec.vocabulary, self.bundle.codec.longest.sentence_words
+        sentences, all_codes = [], torch.from_numpy(self.action_codes(actions, visions, seed))
+        for codes in (all_codes[rows] for rows in _in_parts(actions)):
+            logits = self.bundle.network.sentence.decode(
+                codes, most_words, torch.full([len(codes)], most_words)
+            )
+            sentences += [vocabulary.decode(words) for words in logits.argmax(dim=2).T.tolist()]
         return sentences
 
     def act_all(
-        self, sentences: Sequence[str], starts: Sequence[ArrayLike], visions: Visions
+        self, sentences: Sequence[str], starts: Sequence[ArrayLike], visions: Visions, seed: int | None = None
     ) -> list[Floats]:
-        codes = self.sentence_codes(sentences)
-        parts = (self._act(codes[rows], starts[rows], visions[rows]) for rows in _in_parts(codes))
+        codes = self.sentence_codes(sentences, seed)
+        parts = (self._act(codes[rows], starts[rows], visions[rows]) for rows in _in_parts(sentences))
         return [motion for part in parts for motion in part]
 
     @torch.inference_mode()
-    def sentence_codes(self, sentences: Sequence[str]) -> Floats:
+    def sentence_codes(self, sentences: Sequence[str], seed: int | None = None) -> Floats:
         """Where sentences lie in the shared space: (N, Z)."""
-        codes = []
+        parts = []
         for rows in _in_parts(sentences):
-            words = [torch.tensor(self.bundle.codec.vocabulary.encode(each)) for each in sentences[rows]]
-            codes.append(self.bundle.network.sentence.encode(pad_sequence(words), _lengths(words)))
-        return torch.cat(codes).numpy()
+            words, embeddings = self.bundle.codec.reader.read(sentences[rows])
+            parts.append(
+                self.bundle.network.sentence.encode(pad_sequence(words), _lengths(words), embeddings)
+            )
+        return self._chosen(parts, seed)
 
     @torch.inference_mode()
-    def action_codes(self, actions: Sequence[ArrayLike], visions: Visions) -> Floats:
+    def action_codes(self, actions: Sequence[ArrayLike], visions: Visions, seed: int | None = None) -> Floats:
         """Where actions, each (T, J), lie in the shared space: (N, Z)."""
-        codec, codes = self.bundle.codec, []
+        codec, parts = self.bundle.codec, []
         for rows in _in_parts(actions):
             joints = [codec.scale_joints(each) for each in actions[rows]]
             seen = [codec.see(each) for each in visions[rows]]
@@ -86,13 +109,23 @@ class Translator:
                         f"There are {len(saw)} steps of vision for {len(moved)} steps of joints."
                     )
             padded = pad_sequence(joints)
-            codes.append(
+            parts.append(
                 self.bundle.network.action.encode(padded, _held(seen, len(padded)), _lengths(joints))
             )
-        return torch.cat(codes).numpy()
+        return self._chosen(parts, seed)
+
+    def _chosen(self, parts: list[Codes], seed: int | None) -> Floats:
+        if seed is None:
+            return torch.cat([codes.mean for codes in parts]).numpy()
+        if not self.config.variational:
+            raise InputError("Only a model trained with --set variational=true can give samples.")
+        noise = torch.Generator().manual_seed(seed)
+        return torch.cat(
+            [codes.sample(torch.randn(codes.mean.shape, generator=noise)) for codes in parts]
+        ).numpy()
 
     @torch.inference_mode()
-    def _act(self, codes: Floats, starts: Sequence[ArrayLike], visions: Visions) -> list[Floats]:
+    def _act(self, codes: Floats, starts: Sequence[Any], visions: Visions) -> list[Floats]:
         codec = self.bundle.codec
         motion = [codec.scale_joints(starts)]
         rollout = _Rollout(self.bundle, codes)
@@ -127,16 +160,17 @@ class Run:
 class _Rollout:
     """B actions in progress, in the network's units."""
 
-    @torch.inference_mode()
     def __init__(self, bundle: Bundle, codes: Floats) -> None:
         self._action, self._most_steps = bundle.network.action, bundle.codec.longest.action_steps
-        self._state = self._action.begin(torch.from_numpy(codes))
+        self._codes = torch.from_numpy(codes)
+        self._state: ActionState | None = None  # it depends on the first frame
         self._chance_of_going_on = torch.ones(len(codes))
         self.lengths = torch.ones(len(codes), dtype=torch.long)  # the start is the first step
         self.done = torch.zeros(len(codes), dtype=torch.bool)
 
     def step(self, joints: Tensor, seen: Tensor) -> Tensor:
-        targets, end_logits, self._state = self._action.step(joints, seen, self._state)
+        state = self._state or self._action.begin(self._codes, seen)
+        targets, end_logits, self._state = self._action.step(joints, seen, state)
         if not targets.isfinite().all():
             raise InputError("The joints or vision are so far from training that the model gives no number.")
         # Ending at the median of the predicted lengths works even where no single step is likely to be last.
@@ -146,7 +180,7 @@ class _Rollout:
         return targets
 
 
-def _in_parts(requests: Sequence[Any] | Floats) -> Iterator[slice]:
+def _in_parts(requests: Sequence[Any]) -> Iterator[slice]:
     if not len(requests):
         raise InputError("There is nothing to translate.")
     return (slice(first, first + ROWS_AT_ONCE) for first in range(0, len(requests), ROWS_AT_ONCE))

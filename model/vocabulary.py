@@ -19,6 +19,14 @@ def bare_words(sentence: str) -> tuple[str, ...]:
     return tuple(" ".join(_spellings(sentence)).casefold().replace("'", "").replace("-", " ").split())
 
 
+def checked_words(sentence: str) -> tuple[str, ...]:
+    if len(sentence) > MAX_CHARACTERS:
+        raise SentenceError(f"A sentence may have {MAX_CHARACTERS} characters, not {len(sentence)}.")
+    if not (words := bare_words(sentence)):
+        raise SentenceError(f"The sentence {sentence!r} has no words.")
+    return words
+
+
 class Vocabulary:
     """Words keep their inner hyphens and apostrophes when written, but are found without them."""
 
@@ -28,20 +36,18 @@ class Vocabulary:
         self._most_parts = max(map(len, self._numbers), default=1)
 
     @classmethod
-    def fit(cls, sentences: Iterable[str]) -> "Vocabulary":
+    def fit(cls, sentences: Iterable[str], first: Sequence[str] = ()) -> "Vocabulary":
+        """The words in `first` keep their numbers."""
         spellings = sorted({word for sentence in sentences for word in _spellings(sentence)})
-        return cls(list({bare_words(word): word for word in spellings}.values()))
+        words = {bare_words(word): word for word in first}
+        return cls(list((words | {bare_words(word): word for word in spellings} | words).values()))
 
     def __len__(self) -> int:
         """The words and the marker."""
         return len(self.words) + 1
 
     def encode(self, sentence: str) -> list[int]:
-        if len(sentence) > MAX_CHARACTERS:
-            raise SentenceError(f"A sentence may have {MAX_CHARACTERS} characters, not {len(sentence)}.")
-        parts = bare_words(sentence)
-        if not parts:
-            raise SentenceError(f"The sentence {sentence!r} has no words.")
+        parts = checked_words(sentence)
         # readings[n] covers the first n parts. Where "greenish blue" could be one word or two, it is one.
         readings: dict[int, list[int]] = {0: []}
         for end in range(1, len(parts) + 1):

@@ -47,7 +47,7 @@ def cubes(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def training_set(cubes):
-    return prepare(select(cubes).split("train"), cubes.signature, "features")
+    return prepare(select(cubes).split("train"), select(cubes), small_config())
 
 
 @pytest.fixture(scope="session")

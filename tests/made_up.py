@@ -12,6 +12,8 @@ import numpy as np
 
 from prae.core import Signature
 from prae.storage import Labels, Recording, open_or_create_store
+from prae.trainer.data import prepare, select
+from prae.trainer.loop import Training
 from prae.trainer.settings import make_config
 
 PRAE = str(Path(sys.executable).with_name("prae"))
@@ -56,6 +58,13 @@ def store_of(path, recordings):
 def small_config(**overrides):
     sizes = {"sentence_width": 24, "action_width": 32, "latent_size": 16, "steps": 10, "learning_rate": 0.015}
     return make_config(overrides=sizes | overrides)
+
+
+def trained(store, config, parent=None):
+    selection = select(store)
+    training = Training(prepare(selection.split("train"), selection, config, parent), config)
+    list(training.run())
+    return training
 
 
 def prae(*arguments, timeout=400):

@@ -6,8 +6,9 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.distributions import Normal, kl_divergence
 
-from prae.model.losses import binding_loss, end_loss, joint_loss, sentence_loss
+from prae.model.losses import binding_loss, divergence_loss, end_loss, joint_loss, sentence_loss
 
 OTHERS = ~torch.eye(2, dtype=torch.bool)
 
@@ -68,3 +69,15 @@ def test_binding_is_symmetric_and_ignores_order(seed, rows, distance):
     loss = binding_loss(actions, sentences, others, distance, 1)
     assert loss >= 0
     torch.testing.assert_close(binding_loss(sentences[order], actions[order], others, distance, 1), loss)
+
+
+def test_each_term_of_the_binding_loss_can_be_left_out():
+    # As in test_euclidean_binding_loss: the paired term is 3, and the margin term 0.5.
+    codes = torch.tensor([[0.0, 0.0], [4.0, 0.0]]), torch.tensor([[0.0, 3.0], [4.0, 3.0]])
+    assert [binding_loss(*codes, OTHERS, "euclidean", 2.5, term) for term in ("paired", "margin")] == [3, 0.5]
+
+
+def test_divergence_loss_agrees_with_torch():
+    mean, log_variance = torch.randn(2, 3, 4, generator=torch.Generator().manual_seed(0))
+    expected = kl_divergence(Normal(mean, (log_variance / 2).exp()), Normal(0, 1)).sum()
+    torch.testing.assert_close(divergence_loss(mean, log_variance), expected)

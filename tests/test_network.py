@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from dataclasses import fields, replace
 from math import exp, tanh
 from pathlib import Path
 
@@ -9,32 +8,29 @@ import torch
 from made_up import small_config
 from torch import distributed, multiprocessing, nn
 
-from prae.model.batches import Batch, Example, draw_batch
+from prae.model.batches import Draw, Example, Examples
 from prae.model.cells import make_cell
-from prae.model.network import Encoder, PairedAutoencoders
-from prae.model.step import compute_gradients
+from prae.model.gradients import compute_gradients
+from prae.model.network import PairedAutoencoders
+from prae.model.recurrent import Encoder
 
 SHAPES = [
     {"cell": "peephole_lstm", "action_layers": 2, "repel_equal_sentences": True},
     {"cell": "lstm", "bidirectional": True, "sentence_layers": 2, "distance": "cosine"},
-    {"cell": "gru", "bidirectional": True, "action_layers": 3},
+    {"cell": "gru", "bidirectional": True, "action_layers": 3, "mix_rank": 4, "variational": True},
 ]
 
 
-def problem(**shape):
+def problem(unpaired=False, **shape):
     """In float64, with five episodes and sentences of unequal lengths."""
     torch.manual_seed(0)
     config = small_config(**shape)
-    examples = [
-        Example(torch.randn(steps, 3).double(), torch.randn(steps, 2).double(), ((0, *words, 0),))
-        for steps, words in [(2, [1]), (7, [2, 3, 1]), (4, [1]), (5, [3, 2]), (3, [2])]
-    ]
-    return PairedAutoencoders(config, 4, 3, 2).double(), draw_batch(examples, config, 0), config
-
-
-def losses_and_gradients(network, batch, config):
-    losses = compute_gradients(network, batch, config)
-    return [losses, *(parameter.grad.clone() for parameter in network.parameters())]
+    listed = [(2, [1]), (7, [2, 3, 1]), (4, [1]), (5, [3, 2]), (3, [2])]
+    listed = [Example(steps, ((0, *words, 0),)) for steps, words in listed] + [Example(9, ())] * unpaired
+    examples = Examples(
+        torch.randn(30, 3).double(), torch.randn(30, 2).double(), listed, [(0, 3, 0)] * unpaired
+    )
+    return PairedAutoencoders(config, 4, 3, 2).double(), examples.gather(examples.draw(config, 0)), config
 
 
 @pytest.mark.parametrize(("kind", "reference"), [("lstm", nn.LSTMCell), ("gru", nn.GRUCell)])
@@ -63,8 +59,8 @@ def test_peepholes_see_the_old_cell_but_the_output_gate_the_new():
 def test_a_code_does_not_depend_on_the_rest_of_the_batch(shape):
     encoder = Encoder(small_config(**shape), 3, 8, layers=2)
     inputs, lengths = torch.randn(6, 3, 3), torch.tensor([6, 1, 4])
-    alone = [encoder(inputs[:length, [row]], length[None]) for row, length in enumerate(lengths)]
-    torch.testing.assert_close(encoder(inputs, lengths), torch.cat(alone))
+    alone = [encoder.read(inputs[:length, [row]], length[None]) for row, length in enumerate(lengths)]
+    torch.testing.assert_close(encoder.read(inputs, lengths), torch.cat(alone))
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -77,12 +73,13 @@ def test_padding_changes_no_loss_or_gradient(shape):
         return longer
 
     actions = {
-        name: with_junk(getattr(batch, name), batch.action_lengths)
-        for name in ("joints", "vision", "decoder_vision")
+        name: with_junk(getattr(batch, name), batch.draw.action_lengths)
+        for name in ("joints", "encoder_vision", "decoder_vision")
     }
-    padded = replace(batch, words=with_junk(batch.words, batch.sentence_lengths), **actions)
+    words = with_junk(batch.draw.words, batch.draw.sentence_lengths)
+    padded = batch._replace(draw=batch.draw._replace(words=words), **actions)
     torch.testing.assert_close(
-        losses_and_gradients(network, padded, config), losses_and_gradients(network, batch, config)
+        compute_gradients(network, padded, config), compute_gradients(network, batch, config)
     )
 
 
@@ -90,31 +87,42 @@ def test_padding_changes_no_loss_or_gradient(shape):
 def test_batch_order_changes_no_loss_or_gradient(shape):
     network, batch, config = problem(**shape)
     order = [3, 0, 4, 2, 1]
-    parts = [getattr(batch, field.name) for field in fields(batch)]
-    shuffled = Batch(*(part[order] if part.ndim == 1 else part[:, order] for part in parts))
-    shuffled = replace(shuffled, unpaired=shuffled.unpaired[order])
+    by_time = {"steps": 2, "words": 1, "code_noise": 1}
+    draw = Draw(
+        *(
+            part.index_select(by_time.get(name, 0), torch.tensor(order))
+            for name, part in batch.draw._asdict().items()
+        )
+    )
+    shuffled = batch._make(
+        [
+            draw._replace(repel=draw.repel[:, order]),
+            *(part[:, order] for part in batch[1:4]),
+            batch.embeddings,
+        ]
+    )
     torch.testing.assert_close(
-        losses_and_gradients(network, shuffled, config), losses_and_gradients(network, batch, config)
+        compute_gradients(network, shuffled, config), compute_gradients(network, batch, config)
     )
 
 
 def test_the_total_is_weighted_by_alpha_beta_and_gamma():
     total, sentence, joints, end, binding = compute_gradients(
         *problem(alpha=2, beta=3, gamma=5, end_weight=0.5)
-    )
+    )[0]
     torch.testing.assert_close(total, 2 * sentence + 3 * (joints + 0.5 * end) + 5 * binding)
 
 
 def test_equal_sentences_repel_only_when_asked():
-    assert problem(repel_equal_sentences=True)[1].unpaired.sum() == 5 * 4
-    assert problem(repel_equal_sentences=False)[1].unpaired.sum() == 5 * 4 - 2
+    assert problem(repel_equal_sentences=True)[1].draw.repel.sum() == 5 * 4
+    assert problem(repel_equal_sentences=False)[1].draw.repel.sum() == 5 * 4 - 2
 
 
 def worker(rank, folder):
     distributed.init_process_group(
         "gloo", store=distributed.FileStore(f"{folder}/meet", 2), rank=rank, world_size=2
     )
-    torch.save(losses_and_gradients(*problem()), f"{folder}/{rank}.pt")
+    torch.save(compute_gradients(*problem(unpaired=True, variational=True)), f"{folder}/{rank}.pt")
     distributed.destroy_process_group()
 
 
@@ -123,7 +131,10 @@ def test_two_workers_with_unequal_shares_get_one_workers_gradients(monkeypatch):
     multiprocessing.spawn(worker, (Path.cwd(),), nprocs=2)
     for rank in range(2):
         torch.testing.assert_close(
-            torch.load(f"{rank}.pt"), losses_and_gradients(*problem()), rtol=0, atol=1e-12
+            torch.load(f"{rank}.pt"),
+            compute_gradients(*problem(unpaired=True, variational=True)),
+            rtol=0,
+            atol=1e-12,
         )
 
 
@@ -131,4 +142,4 @@ def test_the_model_imports_no_other_library():
     code = "import sys, prae.model.step; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split()
     assert "torch" in modules
-    assert {"ray", "mlflow", "zarr", "pydantic", "cv2", "yaml"}.isdisjoint(modules)
+    assert {"ray", "mlflow", "zarr", "pydantic", "cv2", "yaml", "numba", "transformers"}.isdisjoint(modules)

@@ -1,22 +1,16 @@
+import copy
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from made_up import cube_recordings, recording, small_config, store_of
+from made_up import cube_recordings, recording, small_config, store_of, trained
 
 from prae.model import Translator
 from prae.storage import Labels
-from prae.trainer.data import DataError, prepare, select
+from prae.trainer.data import DataError, select
 from prae.trainer.loop import DivergedError, Training
-
-
-def trained(store, config):
-    selection = select(store)
-    training = Training(prepare(selection.split("train"), selection.signature, selection.vision), config)
-    list(training.run())
-    return training
 
 
 def assert_same_weights(one, other):
@@ -69,7 +63,8 @@ def test_a_constant_joint_and_feature_stay_finite_and_still():
 
 
 def test_a_loss_that_is_not_a_number_stops_the_run(training_set):
-    broken = [replace(example, joints=example.joints * 1e30) for example in training_set.examples]
+    broken = copy.copy(training_set.examples)
+    broken.joints = broken.joints * 1e30
     with pytest.raises(DivergedError, match="step 1"):
         list(Training(replace(training_set, examples=broken), small_config()).run())
 
@@ -78,10 +73,15 @@ def test_one_episode_is_enough():
     assert trained(store_of("episodes.zarr", [recording()]), small_config()).step == 10
 
 
-def test_episodes_that_pair_nothing_are_counted_and_left_out():
-    odd = [recording(labels=Labels()), recording(joints=None), recording(features=None)]
+def test_episodes_that_cannot_be_used_are_counted_and_left_out():
+    odd = [
+        recording(labels=Labels()),
+        recording(labels=Labels(split="test")),
+        recording(joints=None),
+        recording(features=None),
+    ]
     selection = select(store_of("episodes.zarr", [recording(), recording(), *odd]))
-    assert len(selection.episodes) == 2
+    assert (len(selection.episodes), len(selection.lone_actions)) == (2, 1)
     assert selection.left_out == {"no sentence": 1, "no action": 1, "no features": 1}
     with pytest.raises(DataError, match=r"1 episode\(s\) have no sentence"):
         select(store_of("unlabelled.zarr", odd[:1]))

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from made_up import cube_recordings, small_config, store_of
+from made_up import cube_recordings, small_config, store_of, trained
 
 from prae.core import PraeError
 from prae.model import Bundle, BundleError, InputError, Translator
 from prae.registry import load
-from prae.trainer.data import prepare, select
-from prae.trainer.loop import Training
+from prae.storage import open_store
+from prae.trainer.data import select
 
 RED_ON_THE_LEFT, RED_ON_THE_RIGHT = [[1.0, 0.0]], [[0.0, 1.0]]
 
@@ -33,9 +33,45 @@ def test_act_is_the_closed_loop_with_a_perfect_robot(translator):
     while not done:
         target, done = run.step(motion[-1], vision[min(len(motion) - 1, 2)])
         motion.append(target)
-    np.testing.assert_array_equal(translator.act("lift green slowly", start, vision), motion)
+    np.testing.assert_allclose(translator.act("lift green slowly", start, vision), motion, atol=1e-6)
     with pytest.raises(PraeError, match="has ended"):
         run.step(start, vision[0])
+
+
+def test_many_requests_at_once_get_the_answers_that_each_would(translator, cubes, monkeypatch):
+    monkeypatch.setattr("prae.model.translator.ROWS_AT_ONCE", 5)
+    episodes = cubes.episodes()[:12]
+    shown = [(e.joints, e.features) for e in episodes]
+    asked = [(e.sentences[0], e.joints[0], e.features[: 1 + n % 3]) for n, e in enumerate(episodes)]
+    assert translator.describe_all(*zip(*shown, strict=True)) == [
+        translator.describe(*each) for each in shown
+    ]
+    for motion, request in zip(translator.act_all(*zip(*asked, strict=True)), asked, strict=True):
+        np.testing.assert_allclose(motion, translator.act(*request), atol=1e-5)
+
+
+def test_an_imitation_changes_arms_when_the_cube_has_moved(translator):
+    shown = np.linspace([0, 0], [-1, 0], 8)
+    ends = [
+        translator.act_like(shown, RED_ON_THE_LEFT, [0, 0], scene)[-1]
+        for scene in (RED_ON_THE_LEFT, RED_ON_THE_RIGHT)
+    ]
+    np.testing.assert_allclose(ends, [[-1, 0], [0, -1]], atol=0.2)
+
+
+def test_the_closed_loop_heeds_what_is_seen_after_the_first_frame(translator):
+    held, changed = (translator.act("lift red slowly", [0, 0], [[1, 0], later]) for later in ([1, 0], [0, 1]))
+    np.testing.assert_array_equal(held[:2], changed[:2])
+    assert not np.allclose(held[2], changed[2])
+
+
+def test_a_bundle_of_format_1_gives_the_answers_that_it_gave_when_written():
+    folder = Path(__file__).with_name("released")
+    model, then = load(folder / "bundle-1"), json.loads((folder / "bundle-1.json").read_text())
+    model.bundle.save(Path("saved again"))
+    for each in (model, load("saved again")):
+        np.testing.assert_allclose(each.act(**then["request"]), then["motion"], atol=1e-5)
+        assert each.describe(then["motion"], then["request"]["vision"]) == then["description"]
 
 
 def test_the_closed_loop_heeds_the_sensed_joints(translator):
@@ -76,10 +112,7 @@ def test_models_of_frames_or_of_no_vision_train_save_and_run(kind):
         return replace(made, signature=signature, features=None, frames=frames if kind == "frames" else None)
 
     selection = select(store_of("episodes.zarr", map(converted, cube_recordings(takes=1))))
-    training = Training(
-        prepare(selection.split("train"), selection.signature, selection.vision), small_config()
-    )
-    list(training.run())
+    training = trained(open_store("episodes.zarr"), small_config())
     training.bundle().save(Path("model"))
     model, first, last = load("model"), selection.episodes[0], selection.episodes[-1]
     motion = model.act("lift red fast", first.joints[0], first.frames)
@@ -107,7 +140,7 @@ def test_a_bundle_is_two_files_that_give_the_same_answers(translator, saved):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"format_version": 2}, "Upgrade prae"), ({"vocabulary": list("abcdef")}, "checksum")],
+    [({"format_version": 3}, "Upgrade prae"), ({"vocabulary": list("abcdef")}, "checksum")],
 )
 def test_a_later_or_edited_bundle_is_refused(saved, change, message):
     manifest = saved / "bundle.json"

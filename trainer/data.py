@@ -1,22 +1,30 @@
 """From a store's episodes to what the training loop needs."""
 
+import copy
 import hashlib
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Any, cast
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from ..core import PraeError, Signature
-from ..model import Translator
-from ..model.batches import Example
+from ..model import Bundle, Config, Translator, bare_words
+from ..model.batches import Example, Examples
 from ..model.codec import Codec, Longest, VisionKind
+from ..model.reader import Reader
+from ..model.text import TextEncoder
 from ..model.vocabulary import Vocabulary
+from ..model.warm_start import require_same_shape
 from ..storage import Episode, Store
+
+NO_SENTENCE = "no sentence"
+SAME_SENTENCE = 0.9999  # the cosine between embeddings
 
 
 class DataError(PraeError):
@@ -25,12 +33,14 @@ class DataError(PraeError):
 
 @dataclass(frozen=True)
 class Selection:
-    """The episodes of a store that pair an action with a sentence."""
+    """The episodes of a store that pair an action with a sentence, and what is unpaired."""
 
     signature: Signature
     vision: VisionKind
     episodes: list[Episode]  # by id, so that the order of import or recording changes nothing
     left_out: Counter[str]  # how many others, by reason
+    lone_actions: Sequence[Episode] = ()  # training episodes with no sentence
+    lone_sentences: Sequence[str] = ()  # sentences with no episode
 
     def split(self, name: str) -> list[Episode]:
         return [episode for episode in self.episodes if episode.split == name]
@@ -39,14 +49,14 @@ class Selection:
 @dataclass(frozen=True)
 class TrainingSet:
     codec: Codec
-    examples: list[Example]
+    examples: Examples
     ids: tuple[str, ...]
     fingerprint: str  # of the exact arrays and sentences
+    parent: Bundle | None = None  # a model to start from
 
 
 def select(store: Store, vision: VisionKind | None = None) -> Selection:
-    """To score a model, give the `vision` that it needs. To train, it is what most training episodes have."""
-    to_train = vision is None
+    """To train on. Unless it is given, `vision` is what most training episodes have."""
     episodes = sorted(store, key=lambda episode: episode.id)
     if vision is None:
         train = [e for e in episodes if e.split == "train" and _lack(e, "none") is None]
@@ -54,11 +64,23 @@ def select(store: Store, vision: VisionKind | None = None) -> Selection:
         vision = next(
             (kind for kind in kinds if 2 * sum(e.has(kind) for e in train) >= len(train) > 0), "none"
         )
+    selection = _paired(store, episodes, vision, "train")
+    lone = [e for e in episodes if e.split == "train" and _lack(e, vision) == NO_SENTENCE]
+    left_out = selection.left_out - Counter({NO_SENTENCE: len(lone)})
+    return replace(selection, left_out=left_out, lone_actions=lone, lone_sentences=store.unpaired_sentences)
+
+
+def select_to_score(store: Store, translator: Translator) -> Selection:
+    require_match(translator, store)
+    return _paired(store, sorted(store, key=lambda episode: episode.id), translator.vision, None)
+
+
+def _paired(store: Store, episodes: list[Episode], vision: VisionKind, needed_split: str | None) -> Selection:
     left_out = Counter(filter(None, (_lack(episode, vision) for episode in episodes)))
     usable = [episode for episode in episodes if _lack(episode, vision) is None]
-    if not any(episode.split == "train" or not to_train for episode in usable):
+    if not any(needed_split in (None, episode.split) for episode in usable):
         reasons = "".join(f" {count} episode(s) have {reason}." for reason, count in left_out.items())
-        kind = "training episode" if to_train else "episode"
+        kind = "training episode" if needed_split else "episode"
         raise DataError(f"{store.path} has no {kind} with both an action and a sentence.{reasons}")
     return Selection(store.signature, vision, usable, left_out)
 
@@ -67,32 +89,83 @@ def require_match(translator: Translator, store: Store) -> None:
     translator.signature.require(store.signature, mine="the model", theirs=f"The store {store.path}")
 
 
-def prepare(episodes: Sequence[Episode], signature: Signature, vision: VisionKind) -> TrainingSet:
-    """Fit the vocabulary, scalers and frame encoder on these episodes and no others, and apply them."""
-    vocabulary = Vocabulary.fit(sentence for episode in episodes for sentence in episode.sentences)
-    wordings = [tuple(tuple(vocabulary.encode(s)) for s in episode.sentences) for episode in episodes]
-    longest = Longest(
-        action_steps=max(episode.steps for episode in episodes),
-        sentence_words=max(len(words) - 2 for sentences in wordings for words in sentences),
-    )
-    codec = Codec(signature, vocabulary, vision, longest)
-    all_joints = np.concatenate([joints_of(episode) for episode in episodes])
-    codec.joint_scaler.fit_joints(torch.from_numpy(all_joints), signature.joint_unit)
-    if codec.frame_encoder is not None:
-        codec.frame_encoder.fit(torch.from_numpy(episode.read("frames")) for episode in episodes)
-    if vision == "none":
-        features = [torch.zeros(episode.steps, 0) for episode in episodes]
-    else:
-        features = [codec.features(vision_of(episode, vision)) for episode in episodes]
-        codec.feature_scaler.fit_features(torch.cat(features))
+def prepare(
+    paired: Sequence[Episode], selection: Selection, config: Config, parent: Bundle | None = None
+) -> TrainingSet:
+    """Fit the vocabulary, scalers and frame encoder on these episodes and the unpaired ones, and apply them.
 
-    examples = [
-        Example(codec.scale_joints(joints_of(episode)), codec.feature_scaler.scale(seen), words)
-        for episode, seen, words in zip(episodes, features, wordings, strict=True)
-    ]
-    contents = json.dumps([signature.to_json(), [(e.id, e.checksums, e.sentences) for e in episodes]])
-    fingerprint = hashlib.sha256(contents.encode()).hexdigest()
-    return TrainingSet(codec, examples, tuple(episode.id for episode in episodes), fingerprint)
+    With a `parent` to start from, its own are kept, and extended as far as the episodes need.
+    """
+    if parent:
+        require_same_shape(config, parent.config)
+    episodes = [*paired, *(selection.lone_actions if config.unpaired_rows else ())]
+    lone_sentences = selection.lone_sentences if config.unpaired_rows else ()
+    sentences = sorted({sentence for episode in paired for sentence in episode.sentences})
+    reader = _reader(sentences, lone_sentences, config, parent.codec.reader if parent else None)
+    words = {each: tuple(reader.vocabulary.encode(each)) for each in (*sentences, *lone_sentences)}
+
+    longest = Longest(max(episode.steps for episode in episodes), max(map(len, words.values())) - 2)
+    if parent:
+        longest = Longest(*map(max, astuple(longest), astuple(parent.codec.longest)))
+    codec = Codec(selection.signature, reader, selection.vision, longest)
+    joints, vision = _fitted_and_scaled(codec, episodes, config, parent.codec if parent else None)
+    examples = Examples(
+        joints,
+        vision,
+        [Example(e.steps, tuple(words[s] for s in e.sentences), e.scene, e.motion) for e in episodes],
+        [words[sentence] for sentence in lone_sentences],
+    )
+    if reader.text_encoder:
+        texts = [reader.vocabulary.decode(numbers[1:]) for numbers in examples.sentences]
+        examples.embeddings = reader.scale(reader.text_encoder.embed(texts))
+
+    contents = [(e.id, e.checksums, e.sentences, e.scene, e.motion) for e in episodes]
+    digest = hashlib.sha256(json.dumps([selection.signature.to_json(), contents, lone_sentences]).encode())
+    for weight in parent.state_dict().values() if parent else ():
+        digest.update(weight.numpy().tobytes())
+    ids = dict.fromkeys([*(parent.training_ids if parent else ()), *(episode.id for episode in episodes)])
+    return TrainingSet(codec, examples, tuple(ids), digest.hexdigest(), parent)
+
+
+def _reader(paired: Sequence[str], lone: Sequence[str], config: Config, old: Reader | None) -> Reader:
+    old_words = old.vocabulary.words if old else ()
+    vocabulary = Vocabulary.fit([*paired, *lone], first=old_words)
+    acted = {
+        part
+        for text in (*paired, *({*old_words} - {*(old.unpaired_words if old else ())}))
+        for part in bare_words(text)
+    }
+    unpaired_words = [word for word in vocabulary.words if not acted.issuperset(bare_words(word))]
+    if config.text_encoder == "none":
+        return Reader(vocabulary, unpaired_words)
+    encoder = (old and old.text_encoder) or TextEncoder.fetch(config.text_encoder)
+    known = encoder.embed(paired)
+    if old and old.known is not None:
+        known = torch.cat([old.known, known[(known @ old.known.T).amax(dim=1) < SAME_SENTENCE]])
+    return Reader(vocabulary, unpaired_words, encoder, known)
+
+
+def _fitted_and_scaled(
+    codec: Codec, episodes: Sequence[Episode], config: Config, old: Codec | None
+) -> tuple[Tensor, Tensor]:
+    """The joints (N, J) and features (N, F) of all steps, one episode after another."""
+    joints = torch.from_numpy(np.concatenate([joints_of(episode) for episode in episodes]))
+    if old:
+        codec.joint_scaler, codec.feature_scaler, codec.frame_encoder = copy.deepcopy(
+            (old.joint_scaler, old.feature_scaler, old.frame_encoder)
+        )
+        codec.joint_scaler.widen_for_joints(joints)
+    else:
+        codec.joint_scaler.fit_joints(joints, codec.signature.joint_unit)
+    if codec.vision == "none":
+        return codec.joint_scaler.scale(joints), joints[:, :0].clone()
+
+    if codec.frame_encoder and not old:
+        codec.frame_encoder.fit(torch.from_numpy(episode.read("frames")) for episode in episodes)
+    features = torch.cat([codec.features(vision_of(episode, codec.vision)) for episode in episodes])
+    if not old:
+        codec.feature_scaler.fit_features(features)
+    return codec.joint_scaler.scale(joints), codec.feature_scaler.scale(features)
 
 
 def joints_of(episode: Episode) -> NDArray[np.float32]:
@@ -107,8 +180,6 @@ def vision_of(episode: Episode, kind: VisionKind) -> NDArray[Any] | None:
 def _lack(episode: Episode, vision: VisionKind) -> str | None:
     if not episode.has("joints") or episode.steps < 2:
         return "no action"
-    if not episode.sentences:
-        return "no sentence"
     if vision != "none" and not episode.has(vision):
         return f"no {vision}"
-    return None
+    return None if episode.sentences else NO_SENTENCE

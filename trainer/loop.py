@@ -4,7 +4,6 @@ import copy
 import json
 import math
 import time
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,12 +13,13 @@ import torch
 
 from ..core import PraeError
 from ..model import Bundle, Config
-from ..model.batches import draw_batch
-from ..model.step import LOSS_NAMES, compute_gradients
+from ..model.gradients import LOSS_NAMES
+from ..model.step import Stepper
+from ..model.warm_start import inherited_weights
 from .data import TrainingSet
 
 CURVE_POINTS = 200
-WARM_UP_SHARE = 0.05
+GPU_STEPS_A_LOOK = 100  # to read a loss is to wait for the GPU, which then has nothing queued
 
 
 class DivergedError(PraeError):
@@ -40,38 +40,31 @@ class Training:
         self.step = 0
         self.seconds = 0.0  # spent in steps
         self.curves: dict[int, dict[str, float]] = {}
-        self._examples, self._config, self._device = data.examples, config, torch.device(device)
-        self._bundle = Bundle(config, data.codec, data.ids)
-        self._network = self._bundle.network.to(self._device)
-        self._optimiser = torch.optim.AdamW(
-            self._network.parameters(), weight_decay=config.weight_decay, fused=True
-        )
+        self._config, self._bundle = config, Bundle(config, data.codec, data.ids)
+        if data.parent:
+            self._bundle.network.load_state_dict(inherited_weights(data.parent, self._bundle))
+        self._stepper = Stepper(self._bundle.network, data.examples, config, torch.device(device))
+        self._stride = 1 if torch.device(device).type == "cpu" else GPU_STEPS_A_LOOK
 
     def run(self, until_step: int | None = None) -> Iterator[Progress]:
-        """Train, yielding after each step."""
-        config = self._config
-        while self.step < (config.steps if until_step is None else until_step):
+        """Train, yielding after each step, or on a GPU after every few."""
+        steps = self._config.steps
+        until_step = steps if until_step is None else until_step
+        while self.step < until_step:
             started_s = time.perf_counter()
-            batch = draw_batch(self._examples, config, self.step).to(self._device)
-            losses = dict(
-                zip(LOSS_NAMES, compute_gradients(self._network, batch, config).tolist(), strict=True)
-            )
-            norm = torch.nn.utils.clip_grad_norm_(
-                self._network.parameters(), config.gradient_limit or math.inf
-            )
-            if not math.isfinite(losses["total"] + float(norm)):
-                raise DivergedError(
-                    f"Training diverged at step {self.step + 1}: the loss or its gradient is not a number. "
-                    "Try a lower learning_rate."
-                )
-            self._optimiser.param_groups[0]["lr"] = learning_rate(config, self.step)
-            self._optimiser.step()
-
-            self.step += 1
+            numbers = range(self.step, min(until_step, self.step + self._stride))
+            for *values, norm in torch.stack([self._stepper.step(number) for number in numbers]).tolist():
+                losses = dict(zip(LOSS_NAMES, values, strict=True))
+                self.step += 1
+                if not math.isfinite(losses["total"] + norm):
+                    raise DivergedError(
+                        f"Training diverged at step {self.step}: the loss or its gradient is not a number. "
+                        "Try a lower learning_rate."
+                    )
+                if self.step % math.ceil(steps / CURVE_POINTS) == 0 or self.step == steps:
+                    self.curves[self.step] = losses
             self.seconds += time.perf_counter() - started_s
-            if self.step % math.ceil(config.steps / CURVE_POINTS) == 0 or self.step == config.steps:
-                self.curves[self.step] = losses
-            yield Progress(self.step, config.steps, losses)
+            yield Progress(self.step, steps, losses)
 
     def bundle(self) -> Bundle:
         """A copy of the model as it is now, on the CPU."""
@@ -79,28 +72,14 @@ class Training:
 
     def save(self, folder: Path) -> None:
         self._bundle.save(folder)
-        moments = self._optimiser.state_dict()["state"]
-        safetensors.torch.save_file(
-            {f"{index}.{name}": value for index, state in moments.items() for name, value in state.items()},
-            folder / "optimiser.safetensors",
-        )
+        safetensors.torch.save_file(self._stepper.adam, folder / "optimiser.safetensors")
         progress = {"step": self.step, "seconds": self.seconds, "curves": self.curves}
         (folder / "progress.json").write_text(json.dumps(progress))
 
     def restore(self, folder: Path) -> None:
-        self._network.load_state_dict(Bundle.load(folder).network.state_dict())
-        moments: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)
-        for key, value in safetensors.torch.load((folder / "optimiser.safetensors").read_bytes()).items():
-            index, name = key.split(".")
-            moments[int(index)][name] = value
-        self._optimiser.load_state_dict({**self._optimiser.state_dict(), "state": moments})
+        self._bundle.network.load_state_dict(Bundle.load(folder).network.state_dict())
+        for name, value in safetensors.torch.load((folder / "optimiser.safetensors").read_bytes()).items():
+            self._stepper.adam[name].copy_(value)
         progress = json.loads((folder / "progress.json").read_text())
         self.step, self.seconds = progress["step"], progress["seconds"]
         self.curves = {int(step): losses for step, losses in progress["curves"].items()}
-
-
-def learning_rate(config: Config, step: int) -> float:
-    if config.schedule == "constant":
-        return config.learning_rate
-    warm_up = (step + 1) / (WARM_UP_SHARE * config.steps)
-    return config.learning_rate * min(warm_up, (1 + math.cos(math.pi * step / config.steps)) / 2)

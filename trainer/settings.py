@@ -10,50 +10,26 @@ from pydantic import TypeAdapter, ValidationError
 
 from ..core import did_you_mean
 from ..model import Config, ConfigError
+from ..model.presets import PRESETS
 
 MAX_FILE_BYTES = 64 * 1024
 
-PRESETS: dict[str, dict[str, Any]] = {
-    "default": {},
-    # Experiment I. Every setting is spelled out, so that it stays put when the defaults move.
-    "paper": {
-        "cell": "peephole_lstm",
-        "bidirectional": False,
-        "sentence_layers": 1,
-        "sentence_width": 100,
-        "action_layers": 2,
-        "action_width": 100,
-        "latent_size": 100,
-        "mix_rank": 0,
-        "distance": "euclidean",
-        "margin": 1.0,
-        "alpha": 1.0,
-        "beta": 1.0,
-        "gamma": 1.0,
-        "end_weight": 0.03,
-        "repel_equal_sentences": True,
-        "crossed_share": 0.0,
-        "still_share": 0.0,
-        "vision_noise": 0.0,
-        "learning_rate": 1e-3,
-        "schedule": "constant",
-        "weight_decay": 0.0,
-        "gradient_limit": 0.0,
-        "batch_size": 50,
-        "steps": 20_000,
-        "seed": 0,
-    },
-    # Learns next to nothing, in a second: for checking that a set-up works.
-    "smoke": {"sentence_width": 16, "action_width": 16, "latent_size": 16, "batch_size": 8, "steps": 20},
-}
-
 
 def make_config(
-    preset: str = "default", file: Path | None = None, overrides: Mapping[str, Any] | None = None
+    preset: str = "default",
+    file: Path | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    parent: Config | None = None,
 ) -> Config:
+    """`parent` is the config of a model to start from. It takes the place of the defaults."""
     if preset not in PRESETS:
         raise ConfigError(f"Unknown preset {preset!r}. {did_you_mean(preset, PRESETS)}")
-    values = {**PRESETS[preset], **(_read_file(file) if file else {}), **(overrides or {})}
+    values = {
+        **(asdict(parent) if parent else {}),
+        **PRESETS[preset],
+        **(_read_file(file) if file else {}),
+        **(overrides or {}),
+    }
     known = [field.name for field in fields(Config)]
     for key in values:
         if key not in known:
@@ -102,4 +78,6 @@ def _read_file(path: Path) -> dict[str, str]:
 
 
 def _tidy(key: str, value: str) -> tuple[str, str]:
-    return "_".join(key.lower().replace("-", " ").split()), value.strip().lower()
+    key, value = "_".join(key.lower().replace("-", " ").split()), value.strip()
+    is_a_name = key == "text_encoder" and value.lower() != "none"
+    return key, value if is_a_name else value.lower()

@@ -1,8 +1,9 @@
-"""The two translations, on recorded episodes."""
+"""The translations, on recorded episodes."""
 
 import csv
 import io
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,33 +14,48 @@ from ..storage import Episode, Store
 from ..trainer.data import DataError, joints_of, require_match, vision_of
 
 
-def describe_episodes(translator: Translator, store: Store, ids: Sequence[str]) -> list[tuple[Episode, str]]:
+def describe_episodes(
+    translator: Translator, store: Store, ids: Sequence[str], seed: int | None = None
+) -> list[tuple[Episode, str]]:
     """With no ids, every episode that has an action."""
     require_match(translator, store)
     episodes = [_named(translator, store, each) for each in ids] or _usable(translator, store)
-    return [(e, translator.describe(joints_of(e), vision_of(e, translator.vision))) for e in episodes]
+    return [(e, translator.describe(joints_of(e), vision_of(e, translator.vision), seed)) for e in episodes]
 
 
 def act_in_scene(
-    translator: Translator, store: Store, sentence: str, episode_id: str | None, scene: str | None
+    translator: Translator,
+    store: Store,
+    sentence: str,
+    episode_id: str | None,
+    scene: str | None,
+    seed: int | None = None,
 ) -> tuple[Episode, NDArray[np.float32]]:
     """Act from an episode's first posture and frame, and say which episode that was.
 
     With no id, it is one from `scene`, or from any, that was recorded for this sentence if one was.
     """
     require_match(translator, store)
-    if episode_id is not None:
-        episode = _named(translator, store, episode_id)
-    else:
-        episodes = _usable(translator, store)
-        candidates = [episode for episode in episodes if scene in (None, episode.scene)]
-        if not candidates:
-            scenes = {episode.scene for episode in episodes if episode.scene}
-            raise DataError(f"No episode has the scene {scene!r}. {did_you_mean(scene or '', scenes)}")
-        asked = bare_words(sentence)
-        episode = next((e for e in candidates if asked in map(bare_words, e.sentences)), candidates[0])
-    vision = vision_of(episode, translator.vision)
-    return episode, translator.act(sentence, joints_of(episode)[0], None if vision is None else vision[:1])
+    episode = _starting_episode(translator, store, [sentence], episode_id, scene)
+    return episode, translator.act(sentence, *_beginning(translator, episode), seed)
+
+
+def act_like_in_scene(
+    translator: Translator,
+    store: Store,
+    shown_id: str,
+    episode_id: str | None,
+    scene: str | None,
+    seed: int | None = None,
+) -> tuple[Episode, NDArray[np.float32]]:
+    """As `act_in_scene`, but doing what an episode shows. With neither id nor scene, it starts where that did."""
+    require_match(translator, store)
+    shown = _named(translator, store, shown_id)
+    episode = shown
+    if episode_id is not None or scene is not None:
+        episode = _starting_episode(translator, store, shown.sentences, episode_id, scene)
+    seen = vision_of(shown, translator.vision)
+    return episode, translator.act_like(joints_of(shown), seen, *_beginning(translator, episode), seed)
 
 
 def motion_as_csv(motion: NDArray[np.float32], signature: Signature) -> str:
@@ -52,6 +68,25 @@ def motion_as_csv(motion: NDArray[np.float32], signature: Signature) -> str:
     for step, joints in enumerate(motion):
         writer.writerow([round(step * (signature.period_s or 1), 6), *map(str, joints)])
     return text.getvalue()
+
+
+def _starting_episode(
+    translator: Translator, store: Store, sentences: Sequence[str], episode_id: str | None, scene: str | None
+) -> Episode:
+    if episode_id is not None:
+        return _named(translator, store, episode_id)
+    episodes = _usable(translator, store)
+    candidates = [episode for episode in episodes if scene in (None, episode.scene)]
+    if not candidates:
+        scenes = {episode.scene for episode in episodes if episode.scene}
+        raise DataError(f"No episode has the scene {scene!r}. {did_you_mean(scene or '', scenes)}")
+    asked = set(map(bare_words, sentences))
+    return next((e for e in candidates if asked.intersection(map(bare_words, e.sentences))), candidates[0])
+
+
+def _beginning(translator: Translator, episode: Episode) -> tuple[NDArray[np.float32], NDArray[Any] | None]:
+    vision = vision_of(episode, translator.vision)
+    return joints_of(episode)[0], None if vision is None else vision[:1]
 
 
 def _usable(translator: Translator, store: Store) -> list[Episode]:

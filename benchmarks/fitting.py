@@ -1,0 +1,33 @@
+"""Training without Ray, for the benchmarks of quality."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import checkout  # noqa: F401
+import torch
+
+from prae.model import Config, Translator
+from prae.storage import Episode, open_store
+from prae.trainer.data import Selection, prepare, select
+from prae.trainer.loop import Training
+
+
+@cache
+def selection_of(path: str) -> Selection:
+    return select(open_store(path))
+
+
+def fit(
+    paired: Sequence[Episode], selection: Selection, config: Config, parent: Translator | None = None
+) -> tuple[Translator, float]:
+    """The model, and the seconds that its steps took. It uses a GPU if there is one."""
+    data = prepare(paired, selection, config, parent.bundle if parent else None)
+    training = Training(data, config, "cuda" if torch.cuda.is_available() else "cpu")
+    for _ in training.run():
+        pass
+    return Translator(training.bundle()), training.seconds
+
+
+def print_row(*cells: object) -> None:
+    """Of a Markdown table, as docs/results.md has them."""
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)

@@ -1,0 +1,93 @@
+"""Unrolling on a CPU: the kernels in cpu_kernels.py, with a share of the sequences for each thread."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..cells import LSTM
+from ..unroll import Feedback
+from . import cpu_kernels
+from .cpu_products import Array, in_panels, room_for
+from .threads import share_out, thread_count
+from .weights import Weights, weight_gradients
+
+LEAST_SEQUENCES_A_THREAD = 8  # with fewer, fetching the weights takes longer than using them
+
+
+class _Share(NamedTuple):
+    """One thread's sequences, and its tape, which has a row for each of their N steps."""
+
+    sequences: Array
+    counts: Array
+    tape: tuple[Array, ...]
+
+
+def unroll(
+    cells: Sequence[LSTM], inputs: Tensor, lengths: Tensor, state: Tensor, feedback: Feedback
+) -> tuple[Tensor, Tensor]:
+    fixed = lengths.numpy(), _array(feedback.first), feedback.squash == "softmax"
+    return _Unrolling.apply(fixed, inputs, state, *Weights.of(cells, feedback))  # type: ignore[no-untyped-call,no-any-return]
+
+
+class _Unrolling(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, fixed: Any, inputs: Tensor, state: Tensor, *parts: Tensor) -> tuple[Tensor, Tensor]:
+        (lengths, first, softmax), given = fixed, _array(inputs)
+        lowest, upper, by_unit, readout, readout_bias = arrays = list(map(_array, parts))
+        weights = in_panels(lowest), in_panels(upper), by_unit, in_panels(readout.T), readout_bias
+        (batch, layers, _, width), dtype = state.shape, given.dtype
+        final, outputs = _array(state).copy(), np.zeros((len(given), batch, width), dtype)
+
+        def run(sequences: Array) -> _Share:
+            counts = (np.arange(lengths[sequences[0]])[:, None] < lengths[sequences]).sum(axis=1)
+            rows = counts.sum()
+            tape = (
+                np.empty((rows, len(lowest)), dtype),  # the first layer's inputs and h
+                np.empty((layers - 1, rows, 2 * width), dtype),  # the other layers'
+                np.empty((layers, rows, 4 * width), dtype),  # the gates
+                np.empty((layers, rows, width), dtype),  # the c that each step starts from
+            )
+            results = (
+                room_for(batch, weights[0]),
+                room_for(batch, weights[3]),
+                np.empty((batch, width), dtype),
+            )
+            cpu_kernels.forward(
+                sequences, counts, softmax, weights, results, tape, given, first, final, outputs
+            )
+            return _Share(sequences, counts, tape)
+
+        longest_first = np.argsort(-lengths, kind="stable")
+        threads = max(1, min(thread_count(), batch // LEAST_SEQUENCES_A_THREAD))
+        shares = share_out(run, [longest_first[each::threads].copy() for each in range(threads)])
+        ctx.saved = shares, softmax, arrays, given.shape
+        return torch.from_numpy(outputs), torch.from_numpy(final)
+
+    @staticmethod
+    def backward(ctx: Any, d_outputs: Tensor, d_final: Tensor) -> tuple[Tensor | None, ...]:
+        shares, softmax, (lowest, upper, by_unit, readout, readout_bias), input_shape = ctx.saved
+        del ctx.saved  # the kernel writes over the tape, so it serves only once
+        weights = in_panels(lowest.T), in_panels(upper.mT), by_unit, in_panels(readout), readout_bias
+        given, d_state, (fed, width) = _array(d_outputs), _array(d_final).copy(), readout.shape
+        d_inputs = np.zeros(input_shape, given.dtype)
+
+        def run(share: _Share) -> list[Tensor]:
+            results = (
+                *(room_for(len(d_state), weights[i]) for i in (0, 1, 3)),
+                np.empty((2, width), given.dtype),
+            )
+            sums = np.zeros((len(share.tape[0]), fed), given.dtype), np.zeros_like(by_unit)
+            cpu_kernels.backward(
+                *share[:2], softmax, weights, results, share.tape, given, d_state, d_inputs, *sums
+            )
+            return weight_gradients(*map(torch.from_numpy, (*share.tape[:3], *sums)))
+
+        d_weights = [sum(rest, start=part) for part, *rest in zip(*share_out(run, shares), strict=True)]
+        return None, torch.from_numpy(d_inputs), torch.from_numpy(d_state), *d_weights
+
+
+def _array(tensor: Tensor) -> Array:
+    return tensor.detach().contiguous().numpy()

@@ -1,0 +1,81 @@
+"""The losses and gradients of one batch (Algorithm 1), on one worker or shared between several."""
+
+import torch
+from torch import Tensor, distributed
+
+from .batches import Batch
+from .config import Config
+from .losses import binding_loss, divergence_loss, end_loss, joint_loss, sentence_loss
+from .network import PairedAutoencoders
+
+LOSS_NAMES = ("total", "sentence", "joints", "end", "binding")
+
+
+def compute_gradients(network: PairedAutoencoders, batch: Batch, config: Config) -> tuple[Tensor, Tensor]:
+    """The whole batch's losses, in the order of LOSS_NAMES, and its gradient, as one vector.
+
+    In a process group every worker passes the same batch and runs its own share of the rows. Each share's
+    gradient is a term of the whole one, so their plain sum is exactly what one worker would get.
+    """
+    draw, (rank, workers) = batch.draw, place_in_group()
+    mine = slice(rank, None, workers)
+    joints, words = batch.joints[:, mine], draw.words[:, mine]
+    actions = network.action.encode(joints, batch.encoder_vision[:, mine], draw.action_lengths[mine])
+    sentences = network.sentence.encode(words, draw.sentence_lengths[mine], batch.embeddings[mine])
+    action_code = actions.sample(draw.code_noise[0, mine])
+    sentence_code = sentences.sample(draw.code_noise[1, mine])
+
+    # The first word and the first posture are given, not predicted.
+    word_counts, step_counts = draw.sentence_lengths - 1, draw.action_lengths - 1
+    crossed = draw.crossed[mine, None]
+    logits = network.sentence.decode(
+        torch.where(crossed, action_code, sentence_code), len(words) - 1, word_counts[mine]
+    )
+    motion, ends = network.action.decode(
+        torch.where(crossed, sentence_code, action_code),
+        joints[0],
+        batch.decoder_vision[:-1, mine],
+        step_counts[mine],
+    )
+    step_count = step_counts.sum()
+    sentence = sentence_loss(logits, words[1:], word_counts[mine]) / word_counts.sum()
+    joint = joint_loss(motion, joints[1:], step_counts[mine]) / step_count
+    end = end_loss(ends, step_counts[mine]) / step_count
+    shared = config.alpha * sentence + config.beta * (joint + config.end_weight * end)
+    for mean, log_variance in (actions, sentences):
+        if log_variance is not None:
+            shared = shared + config.kl_weight * divergence_loss(mean, log_variance) / len(step_counts)
+
+    paired = [_whole_batch(codes.mean, len(step_counts))[: len(draw.repel)] for codes in (actions, sentences)]
+    binding = binding_loss(*paired, draw.repel, config.distance, config.margin, config.binding_terms)
+    total = shared + config.gamma * binding
+    parts = torch.autograd.grad(total, list(network.parameters()))
+    gradient = torch.cat([part.flatten() for part in parts])
+    if workers == 1:
+        return torch.stack([total, sentence, joint, end, binding]).detach(), gradient
+
+    # Every worker holds the whole binding loss, but only its own share of the others.
+    binding = binding / workers
+    losses = torch.stack([shared + config.gamma * binding, sentence, joint, end, binding]).detach()
+    message = torch.cat([gradient, losses])
+    distributed.all_reduce(message)
+    return message[len(gradient) :], message[: len(gradient)]
+
+
+def place_in_group() -> tuple[int, int]:
+    """This worker's rank, and how many there are."""
+    if distributed.is_available() and distributed.is_initialized():
+        return distributed.get_rank(), distributed.get_world_size()
+    return 0, 1
+
+
+def _whole_batch(local: Tensor, row_count: int) -> Tensor:
+    """Every worker's rows. Gradients flow into this worker's only."""
+    rank, workers = place_in_group()
+    if workers == 1:
+        return local
+    whole = local.new_zeros(row_count, *local.shape[1:])
+    whole[rank::workers] = local.detach()
+    distributed.all_reduce(whole)
+    whole[rank::workers] = local
+    return whole

@@ -1,0 +1,22 @@
+"""Starting from a trained model's weights, in a network that may know more words."""
+
+from torch import Tensor
+
+from .bundle import Bundle
+from .config import SHAPE_SETTINGS, Config, ConfigError
+
+
+def require_same_shape(config: Config, parent: Config) -> None:
+    for name in SHAPE_SETTINGS:
+        if getattr(config, name) != getattr(parent, name):
+            raise ConfigError(
+                f"{name} is {getattr(config, name)}, but the model to start from has {getattr(parent, name)}."
+            )
+
+
+def inherited_weights(parent: Bundle, untrained: Bundle) -> dict[str, Tensor]:
+    """The network's weights. New words come after the parent's, and keep their untrained weights."""
+    weights = {name: weight.clone() for name, weight in untrained.network.state_dict().items()}
+    for name, old in parent.network.state_dict().items():
+        weights[name][tuple(slice(size) for size in old.shape)] = old
+    return weights

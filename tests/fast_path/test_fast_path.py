@@ -1,0 +1,170 @@
+"""The fused unrolling and the graphed step, against the plain loop on the CPU."""
+
+from dataclasses import replace
+from unittest.mock import patch
+
+import checkout  # noqa: F401
+import pytest
+import torch
+
+from prae.model import recurrent
+from prae.model.batches import Example, Examples
+from prae.model.cells import make_cell
+from prae.model.config import Config
+from prae.model.fused import kernels_for, threads, unroll
+from prae.model.gradients import compute_gradients
+from prae.model.network import PairedAutoencoders
+from prae.model.presets import PRESETS
+from prae.model.step import Stepper
+from prae.model.unroll import Feedback, plain_unroll
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+on_each_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+in_each_precision = pytest.mark.parametrize(
+    ("dtype", "tolerance"), [(torch.float64, 1e-11), (torch.float32, 1e-3)], ids=["float64", "float32"]
+)
+CONFIGS = {
+    "default": Config(),
+    "paper": Config(**PRESETS["paper"]),
+    "deep": Config(bidirectional=True, action_layers=3, sentence_layers=2, action_width=37, variational=True),
+    "gru": Config(cell="gru", distance="cosine"),
+}
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    torch.set_num_threads(1)
+
+
+def plainly():
+    return patch.object(recurrent, "unroll", plain_unroll)
+
+
+def assert_near(results, references, tolerance):
+    for result, reference in zip(results, references, strict=True):
+        assert (result.cpu() - reference).norm() <= tolerance * reference.norm()
+
+
+def problem(config, dtype=torch.float32):
+    torch.manual_seed(0)
+    examples = [
+        Example(
+            steps,
+            ((0, *torch.randint(1, 6, (1 + steps % 4,)).tolist(), 0),) if steps % 5 else (),
+            scene=f"scene {steps % 2}",
+            motion=f"motion {steps % 3}",
+        )
+        for steps in range(2, 31)
+    ]
+    joints, vision = (torch.randn(sum(range(2, 31)), size).to(dtype) / 4 for size in (3, 2))
+    return PairedAutoencoders(config, 6, 3, 2).to(dtype), Examples(
+        joints, vision, examples, [(0, 5, 5, 5, 5, 5, 0)]
+    )
+
+
+@on_each_device
+@in_each_precision
+@pytest.mark.parametrize(
+    ("kind", "layers", "width", "fed", "squash", "lengths"),
+    [
+        ("lstm", 1, 1, 0, None, [1]),
+        ("peephole_lstm", 1, 100, 0, None, [3, 9, 1, 3, 9]),
+        ("lstm", 3, 7, 0, None, [4, 4]),
+        ("peephole_lstm", 2, 100, 10, "tanh", [2, 7, 9, 5]),
+        ("lstm", 1, 200, 45, "tanh", [1, 6]),
+        ("lstm", 2, 33, 9, "softmax", [5, 2, 5]),
+        ("peephole_lstm", 1, 48, 1100, "softmax", [3, 4]),
+    ],
+)
+def test_unrolling_gives_the_plain_outputs_and_gradients(
+    kind, layers, width, fed, squash, lengths, dtype, tolerance, device
+):
+    def outputs_and_gradients(run, dtype, device):
+        torch.manual_seed(0)
+        sizes = [fed + 2] + [width] * (layers - 1)
+        cells = [make_cell(kind, size, width).to(device, dtype) for size in sizes]
+        shapes = [(9, len(lengths), 2), (len(lengths), 2 * layers * width), (fed, width), (fed,)]
+        given = [(torch.randn(shape) / 2).to(device, dtype).requires_grad_() for shape in shapes]
+        inputs, state, *readout = given
+        feedback = Feedback(torch.rand(len(lengths), fed).to(inputs), *readout, squash) if fed else None
+        assert kernels_for(cells, fed, inputs) is not None
+        outputs = run(cells, inputs, torch.tensor(lengths, device=device), state, feedback)
+        wanted = [*given[: 4 if fed else 2], *(weight for cell in cells for weight in cell.parameters())]
+        return [
+            *outputs,
+            *torch.autograd.grad(outputs, wanted, [torch.randn(o.shape).to(o) for o in outputs]),
+        ]
+
+    reference = outputs_and_gradients(plain_unroll, torch.float64, "cpu")
+    assert_near(outputs_and_gradients(unroll, dtype, device), reference, tolerance)
+
+
+@on_each_device
+@in_each_precision
+@pytest.mark.parametrize("config", CONFIGS.values(), ids=CONFIGS)
+def test_a_batch_gives_the_plain_losses_and_gradient(config, dtype, tolerance, device):
+    network, examples = problem(config, torch.float64)
+    draw = examples.draw(config, 0)
+    with plainly():
+        reference = compute_gradients(network, examples.gather(draw), config)
+    network, examples = problem(config, dtype)
+    padded = examples.draw(config, 0, round_lengths=True)
+    batch = examples.to(device).gather(padded._make(each.to(device) for each in padded))
+    assert_near(compute_gradients(network.to(device), batch, config), reference, tolerance)
+
+
+@on_each_device
+@pytest.mark.parametrize("config", CONFIGS.values(), ids=CONFIGS)
+def test_steps_of_many_shapes_follow_a_plain_loop_with_torchs_own_optimiser(config, device):
+    config = replace(config, batch_size=2, unpaired_rows=1, learning_rate=1e-3, schedule="constant")
+    network, examples = problem(config)
+    stepper = Stepper(network, examples, config, torch.device(device))
+    losses = [stepper.step(number)[:-1] for number in range(12)]
+
+    network, expected = problem(config)[0], []
+    weights = list(network.parameters())
+    optimiser = torch.optim.AdamW(weights, 1e-3, weight_decay=config.weight_decay)
+    for number in range(12):
+        with plainly():
+            loss, gradient = compute_gradients(
+                network, examples.gather(examples.draw(config, number)), config
+            )
+        for weight, part in zip(weights, gradient.split([each.numel() for each in weights]), strict=True):
+            weight.grad = part.view_as(weight)
+        torch.nn.utils.clip_grad_norm_(weights, config.gradient_limit or torch.inf)
+        optimiser.step()
+        expected.append(loss)
+    assert_near(losses, expected, 1e-3)
+
+
+def test_threads_that_share_a_batch_get_one_threads_gradient():
+    network, examples = problem(CONFIGS["paper"], torch.float64)
+    batch = examples.gather(examples.draw(CONFIGS["paper"], 0))
+    alone = compute_gradients(network, batch, CONFIGS["paper"])
+    torch.set_num_threads(2)
+    with (
+        threads.in_place_of_torchs(),
+        patch("prae.model.fused.cpu.share_out", wraps=threads.share_out) as spy,
+    ):
+        assert_near(compute_gradients(network, batch, CONFIGS["paper"]), alone, 1e-11)
+    assert {len(call.args[1]) for call in spy.call_args_list} == {2}
+    assert torch.get_num_threads() == 2
+
+
+@needs_gpu
+def test_a_step_does_not_wait_for_the_gpu():
+    stepper = Stepper(*problem(Config()), Config(), torch.device("cuda"))
+    stepper.step(0)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        losses = stepper.step(0)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert losses.isfinite().all()
+
+
+@needs_gpu
+def test_a_network_too_wide_for_the_kernels_still_trains():
+    config = Config(action_width=300)
+    losses = [Stepper(*problem(config), config, torch.device(device)).step(0) for device in ("cuda", "cpu")]
+    assert_near(losses[:1], losses[1:], 1e-4)

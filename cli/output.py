@@ -42,6 +42,8 @@ def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[object]]) 
 
 
 def print_score_table(scores: Mapping[str, "Scores"]) -> None:
+    """The main scores, one row for each model or split, to compare many."""
+
     def count(value: "Count | None") -> str | None:
         return None if value is None else f"{value.right}/{value.of}"
 
@@ -68,23 +70,30 @@ def print_score_table(scores: Mapping[str, "Scores"]) -> None:
 
 
 def print_scores(scores: Mapping[str, "Scores"]) -> None:
-    """The table, and whatever makes its figures mean less than they seem to."""
-    print_score_table(scores)
-    if "test" not in scores:
-        remark(f"There is no test split: these scores are on {' and '.join(scores)} data.")
-    for split, s in scores.items():
-        if split != "train" and s.seen_in_training:
-            remark(
-                f"The model was trained on {s.seen_in_training} of the {split} episodes, which flatters it."
-            )
-        if s.unknown_words:
-            remark(
-                f"{s.unknown_words} {split} episode(s) have a word that the model lacks: counted as wrong."
-            )
+    """Every score beside its baseline, and whatever makes the figures mean less than they seem to."""
+    from ..trainer import score_text
+
+    print_table(*score_text.table(scores))
+    for note in score_text.notes(scores):
+        click.echo(note)
+    remark_warnings(scores)
+
+
+def remark_warnings(scores: Mapping[str, "Scores"]) -> None:
+    from ..trainer import score_text
+
+    for warning in score_text.warnings(scores):
+        remark(f"Warning: {warning}")
 
 
 def scores_json(scores: Mapping[str, "Scores"]) -> dict[str, Any]:
-    return {split: vars(each) for split, each in scores.items()}
+    from ..trainer import bleu
+
+    return {
+        split: vars(each)
+        | {"collapsed": each.collapsed, "bleu_rules": None if each.bleu is None else bleu.RULES}
+        for split, each in scores.items()
+    }
 
 
 def remark_left_out(selection: "Selection") -> None:

@@ -3,7 +3,7 @@
 import click
 
 from .options import data_option, json_option
-from .output import print_json, print_scores, remark_left_out, scores_json
+from .output import print_json, print_scores, remark_left_out, remark_warnings, scores_json
 
 
 @click.command("eval")
@@ -25,6 +25,7 @@ def evaluate(model: str, data: str, as_json: bool) -> None:
     by_split, selection = scores.evaluate(load(model), store)
     remark_left_out(selection)
     if as_json:
+        remark_warnings(by_split)
         print_json({"model": model, "scores": scores_json(by_split)})
     else:
         print_scores(by_split)

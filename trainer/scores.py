@@ -1,18 +1,26 @@
-"""How well a model translates. docs/results.md defines each score."""
+"""How well a model translates, beside how well a trivial one would. docs/scores.md defines each score."""
 
 import random
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from statistics import fmean, median_low
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..model import SentenceError, Translator, bare_words
+from ..model import Translator
 from ..storage import SPLITS, Episode, Store
-from .data import Selection, joints_of, require_match, select, vision_of
+from . import retrieval
+from .bleu import bleu
+from .data import Selection, joints_of, require_match, select
+from .judge import Judge, Rule
+from .outcomes import Outcome, movement, rmse, try_episodes
+
+__all__ = ["Count", "Judge", "Scores", "add_up", "evaluate", "judge_of", "sample", "score", "score_splits"]
+
+MOST_SCORED = 5000  # of a split's episodes. A share of this many is within 1.4 points, 19 times in 20.
+COLLAPSED_BELOW = 0.25
 
 
 class Count(NamedTuple):
@@ -26,57 +34,39 @@ class Count(NamedTuple):
 
 @dataclass(frozen=True)
 class Scores:
+    """A score is None where the data cannot give it, or where only the still frame was tried."""
+
     episodes: int
+    not_scored: int  # further episodes of a very large split
     seen_in_training: int
-    unknown_words: int  # episodes whose asked sentence the model cannot read; they count as wrong
+    unknown_words: int  # episodes whose asked sentence the model refuses; they count as wrong
+    judged_by: Rule
     describe: Count
     act_still: Count
     act_recorded: Count | None
     act_swapped: Count | None
+    act_dtw: Count | None
+    recognised: Count | None  # recordings that would themselves count as right
+    length: Count
     rmse_still: float
     rmse_mean_motion: float  # the trivial baseline: always the mean of the training episodes
+    movement: float | None  # generated, as a share of recorded
+    bleu: float | None = None
+    retrieve_action: Count | None = None
+    retrieve_sentence: Count | None = None
+    median_rank: float | None = None  # of the action, given the sentence
+    baselines: dict[str, float] = field(default_factory=dict)  # by the score's name; for a count, a share
+
+    @property
+    def collapsed(self) -> bool:
+        return self.movement is not None and self.movement < COLLAPSED_BELOW
 
     def metrics(self) -> dict[str, float]:
         return {
             name: value.share if isinstance(value, Count) else value
             for name, value in vars(self).items()
-            if value is not None
-        }
-
-
-class Judge:
-    """Says whether a motion is the one asked for, by the training episode that is nearest to it."""
-
-    def __init__(self, training: Sequence[Episode]) -> None:
-        self.training = training
-        self._by_motion = all(episode.motion is not None for episode in training)
-        longest = max(episode.steps for episode in training)
-        motions = np.stack([_held(joints_of(episode), longest) for episode in training])
-        self.mean_motion = motions.mean(axis=0)
-
-        self._steps = _telling_length(training, motions) if self._by_motion else longest
-        self._references = motions[:, : self._steps]
-
-    def is_right(self, motion: NDArray[np.float32] | None, asked: Episode) -> bool:
-        if motion is None:
-            return False
-        distances = np.square(self._references - _held(motion, self._steps)).sum(axis=(1, 2))
-        nearest = self.training[int(distances.argmin())]
-        if self._by_motion and asked.motion is not None:
-            return nearest.motion == asked.motion
-        return not _meanings(nearest).isdisjoint(_meanings(asked))
-
-
-def _telling_length(training: Sequence[Episode], motions: NDArray[np.float32]) -> int:
-    """The shortest motion's length or, if motions still look alike by then, that of a longer one."""
-    names, numbers = np.unique([str(episode.motion) for episode in training], return_inverse=True)
-    takes = [np.flatnonzero(numbers == number) for number in range(len(names))]
-    # (motion, episode, t): how far each episode is from each motion's mean, up to step t.
-    apart = np.stack(
-        [np.square(motions - motions[rows].mean(axis=0)).sum(axis=2).cumsum(axis=1) for rows in takes]
-    )
-    lengths = sorted({median_low(training[int(row)].steps for row in rows) for rows in takes})
-    return max(lengths, key=lambda steps: int((apart[:, :, steps - 1].argmin(axis=0) == numbers).sum()))
+            if isinstance(value, Count | int | float)
+        } | {f"baseline/{name}": value for name, value in self.baselines.items()}
 
 
 def evaluate(translator: Translator, store: Store) -> tuple[dict[str, Scores], Selection]:
@@ -87,70 +77,99 @@ def evaluate(translator: Translator, store: Store) -> tuple[dict[str, Scores], S
 
 
 def score_splits(translator: Translator, selection: Selection, splits: Sequence[str]) -> dict[str, Scores]:
-    # A store of nothing but a new day's test takes has only those to judge motions by.
-    judge = Judge(selection.split("train") or selection.episodes)
+    judge = judge_of(selection)
     return {
         split: score(translator, episodes, judge) for split in splits if (episodes := selection.split(split))
     }
 
 
+def judge_of(selection: Selection) -> Judge:
+    # A store of nothing but a new day's test takes has only those to judge motions by.
+    return Judge(selection.split("train") or selection.episodes)
+
+
 def score(
     translator: Translator, episodes: Sequence[Episode], judge: Judge, still_only: bool = False
 ) -> Scores:
-    in_scene = defaultdict(list)
-    for episode in {episode.id: episode for episode in [*judge.training, *episodes]}.values():
-        if episode.scene is not None and episode.motion is not None:
-            in_scene[episode.scene].append(episode)
+    """`still_only` gives what a search needs: one description and one action for each episode."""
+    outcomes = try_episodes(translator, sample(episodes), judge, still_only)
+    return add_up(translator, outcomes, judge, len(episodes))
 
-    right: dict[str, list[bool]] = defaultdict(list)
-    errors, unknown = [], 0
-    for episode in episodes:
-        joints, vision = joints_of(episode), vision_of(episode, translator.vision)
-        right["describe"].append(bare_words(translator.describe(joints, vision)) in _meanings(episode))
 
-        still = _act(translator, episode, None if vision is None else vision[:1])
-        right["still"].append(judge.is_right(still, episode))
-        # A model that cannot read the sentence does not move.
-        errors.append(_rmse(joints[:1] if still is None else still, joints))
-        unknown += still is None
-        if vision is None or still_only:
-            continue
-        right["recorded"].append(judge.is_right(_act(translator, episode, vision), episode))
-        if others := [other for other in in_scene[episode.scene or ""] if other.motion != episode.motion]:
-            swapped = vision_of(random.Random(episode.id).choice(others), translator.vision)
-            right["swapped"].append(judge.is_right(_act(translator, episode, swapped), episode))
+def sample(episodes: Sequence[Episode], most: int = MOST_SCORED) -> list[Episode]:
+    """Always the same ones, and shuffled, so that any first few are a fair sample too."""
+    return random.Random(0).sample(episodes, min(most, len(episodes)))
 
+
+def add_up(translator: Translator, outcomes: Sequence[Outcome], judge: Judge, out_of: int) -> Scores:
+    """The scores of these outcomes, which are a sample of `out_of` episodes."""
+    episodes = [outcome.episode for outcome in outcomes]
+    right = defaultdict(list)
+    for outcome in outcomes:
+        for name, is_right in outcome.right.items():
+            right[name].append(is_right)
     counts = {name: Count(sum(verdicts), len(verdicts)) for name, verdicts in right.items()}
-    return Scores(
+    acted = [outcome for outcome in outcomes if not outcome.refused]
+    recorded_movement = sum(movement(joints_of(outcome.episode)) for outcome in acted)
+
+    scores = Scores(
         episodes=len(episodes),
+        not_scored=out_of - len(episodes),
         seen_in_training=len({episode.id for episode in episodes} & set(translator.bundle.training_ids)),
-        unknown_words=unknown,
+        unknown_words=len(outcomes) - len(acted),
+        judged_by=judge.rule,
         describe=counts["describe"],
-        act_still=counts["still"],
-        act_recorded=counts.get("recorded"),
-        act_swapped=counts.get("swapped"),
-        rmse_still=fmean(errors),
-        rmse_mean_motion=fmean(_rmse(judge.mean_motion, joints_of(episode)) for episode in episodes),
+        act_still=counts["act_still"],
+        act_recorded=counts.get("act_recorded"),
+        act_swapped=counts.get("act_swapped"),
+        act_dtw=counts.get("act_dtw"),
+        recognised=counts.get("recognised"),
+        length=counts["length"],
+        rmse_still=fmean(outcome.rmse_still for outcome in outcomes),
+        rmse_mean_motion=fmean(rmse(judge.mean_motion, joints_of(episode)) for episode in episodes),
+        movement=sum(each.movement for each in acted) / recorded_movement if recorded_movement else None,
     )
+    if outcomes[0].action_code is None:  # only the still frame was tried
+        return scores
+    baselines = _best_trivial_shares(outcomes) | {"rmse_still": scores.rmse_mean_motion}
+    scores = _with_bleu(replace(scores, baselines=baselines), outcomes, judge)
+    return _with_retrieval(scores, retrieval.rank(retrieval.shared_space(translator, outcomes), outcomes))
 
 
-def _act(translator: Translator, episode: Episode, vision: NDArray[Any] | None) -> NDArray[np.float32] | None:
-    """Act out one of the episode's sentences, always the same one. None if it has an unknown word."""
-    sentence = random.Random(episode.id).choice(episode.sentences)
-    try:
-        return translator.act(sentence, joints_of(episode)[0], vision)
-    except SentenceError:
-        return None
+def _best_trivial_shares(outcomes: Sequence[Outcome]) -> dict[str, float]:
+    right = defaultdict(list)
+    for outcome in outcomes:
+        for key, is_right in outcome.trivially_right.items():
+            right[key].append(is_right)
+    best: dict[str, float] = {}
+    for (name, _), verdicts in sorted(right.items()):
+        best[name] = max(best.get(name, 0.0), fmean(verdicts))
+    return best
 
 
-def _meanings(episode: Episode) -> set[tuple[str, ...]]:
-    return {bare_words(sentence) for sentence in episode.sentences}
+def _with_bleu(scores: Scores, outcomes: Sequence[Outcome], judge: Judge) -> Scores:
+    episodes = [outcome.episode for outcome in outcomes]
+    constant = bleu([" ".join(judge.commonest_words)] * len(episodes), episodes)
+    if constant is None:
+        return scores
+    own = bleu([outcome.description for outcome in outcomes], episodes)
+    return replace(scores, bleu=own, baselines=scores.baselines | {"bleu": constant})
 
 
-def _held(motion: NDArray[np.float32], steps: int) -> NDArray[np.float32]:
-    """Cut to length, or with its last posture held."""
-    return motion[np.minimum(np.arange(steps), len(motion) - 1)]
-
-
-def _rmse(motion: NDArray[np.float32], recorded: NDArray[np.float32]) -> float:
-    return float(np.sqrt(np.square(_held(motion, len(recorded)) - recorded).mean()))
+def _with_retrieval(scores: Scores, ranks: retrieval.Ranks) -> Scores:
+    count = scores.episodes
+    # An episode that shares a wording with every other has no wrong answer, and could not fail.
+    can_fail = ranks.right_answers < count
+    if not can_fail.any():
+        return scores
+    of_action, of_sentence, answers = (each[can_fail] for each in vars(ranks).values())
+    chance = float(answers.mean() / count)
+    shuffled_rank = float(np.median((count + 1) / (answers + 1)))
+    return replace(
+        scores,
+        retrieve_action=Count(int((of_action == 1).sum()), len(answers)),
+        retrieve_sentence=Count(int((of_sentence == 1).sum()), len(answers)),
+        median_rank=float(np.median(of_action)),
+        baselines=scores.baselines
+        | {"retrieve_action": chance, "retrieve_sentence": chance, "median_rank": shuffled_rank},
+    )

@@ -1,0 +1,97 @@
+"""Scores in words, for the terminal and the report alike."""
+
+from collections.abc import Mapping
+
+from . import bleu
+from .judge import RANK_PARTS
+from .scores import Count, Scores
+
+# By field: the title, and what the baseline is.
+ROWS = {
+    "act_still": ("Act, still (headline)", "best fixed motion"),
+    "act_recorded": ("Act, recorded", "best fixed motion"),
+    "act_swapped": ("Act, swapped", "best fixed motion"),
+    "act_dtw": ("Act, still, by DTW", "best fixed motion"),
+    "rmse_still": ("RMSE, still", "mean motion"),
+    "length": ("Length right", "median length"),
+    "describe": ("Describe", "commonest sentence"),
+    "bleu": ("BLEU", "commonest sentence"),
+    "retrieve_action": ("Retrieve action", "chance"),
+    "retrieve_sentence": ("Retrieve sentence", "chance"),
+    "median_rank": ("Median rank of action", "chance"),
+}
+UNLABELLED_RULES = {
+    "sentence": "Motions are not named, so one is right when the nearest training episode has its sentence.",
+    "rank": (
+        "Motions are not named and few sentences recur, so a motion is right when its own recording ranks "
+        f"first, or in the first 1/{RANK_PARTS}, among the training episodes."
+    ),
+}
+RECOGNISED_ENOUGH = 0.95
+
+
+def table(scores: Mapping[str, Scores]) -> tuple[list[str], list[list[str]]]:
+    """A header, and a row for each score that any split has: its value and baseline for each split."""
+    header = ["Score", *(title for split in scores for title in (split, "baseline")), "The baseline is"]
+    rows = [
+        [title, *(cell for each in scores.values() for cell in _cells(each, name)), baseline]
+        for name, (title, baseline) in ROWS.items()
+        if any(getattr(each, name) is not None for each in scores.values())
+    ]
+    return header, rows
+
+
+def warnings(scores: Mapping[str, Scores]) -> list[str]:
+    """Signs that the model has failed, or that its figures mean less than they seem to."""
+    found = []
+    if "test" not in scores:
+        found.append(f"There is no test split: these scores are on {' and '.join(scores)} data.")
+    for split, s in scores.items():
+        if s.collapsed:
+            found.append(
+                f"Generated motion has collapsed to a pose: on {split} episodes it moves {s.movement:.0%} as "
+                "much as the recordings. Train for longer, or raise beta."
+            )
+        for name in ("act_still", "describe"):
+            if name in s.baselines and getattr(s, name).share <= s.baselines[name]:
+                title, baseline = ROWS[name]
+                found.append(f"{title} on {split} episodes is no better than the {baseline}.")
+        if split != "train" and s.seen_in_training:
+            found.append(
+                f"The model was trained on {s.seen_in_training} of the {split} episodes, which flatters it."
+            )
+        if s.unknown_words:
+            found.append(
+                f"{s.unknown_words} {split} episode(s) have a sentence that the model refuses, such as one "
+                "with a word that it lacks: counted as wrong."
+            )
+    return found
+
+
+def notes(scores: Mapping[str, Scores]) -> list[str]:
+    """How the figures were reached, where that depends on the data."""
+    found = [
+        text for rule, text in UNLABELLED_RULES.items() if any(s.judged_by == rule for s in scores.values())
+    ]
+    for split, s in scores.items():
+        if s.recognised and s.recognised.share < RECOGNISED_ENOUGH:
+            found.append(
+                f"Only {s.recognised.share:.0%} of the {split} recordings would themselves count as the "
+                "right motion, so even a good model scores about that at acting. Go by the RMSE."
+            )
+        if s.not_scored:
+            found.append(
+                f"The {split} scores are of {s.episodes} of its {s.episodes + s.not_scored} episodes."
+            )
+    if any(s.bleu is not None for s in scores.values()):
+        found.append(bleu.RULES)
+    return found
+
+
+def _cells(scores: Scores, name: str) -> tuple[str, str]:
+    value, baseline = getattr(scores, name), scores.baselines.get(name)
+    if value is None:
+        return "-", "-"
+    style = ".0%" if isinstance(value, Count) else ".1f" if name == "median_rank" else ".3f"
+    text = f"{value.right}/{value.of}" if isinstance(value, Count) else format(value, style)
+    return text, "-" if baseline is None else format(baseline, style)

@@ -1,6 +1,5 @@
 """Logging a finished training as an MLflow run, and registering its model."""
 
-import re
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
@@ -20,12 +19,8 @@ from .errors import RegistryError
 from .versions import BUNDLE_IN_MODEL
 
 
-def check_ready(name: str) -> None:
-    """Fail now, not after an hour of training, if a model could not be registered under this name."""
-    if not re.fullmatch(r"\w[\w.-]{0,99}", name):
-        raise RegistryError(
-            f"{name!r} cannot name a model. Use up to 100 letters, digits, '_', '-' and '.', as in cubes-v2."
-        )
+def open_experiment(name: str) -> None:
+    """Make the database and the experiment that `publish` will need, or raise as it would."""
     with connect(create=True) as client:
         _experiment_id(client, name)
 

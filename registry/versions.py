@@ -42,7 +42,7 @@ def list_versions() -> list[Version]:
 
 def fetch(uri: str) -> Bundle:
     with connect() as client, tempfile.TemporaryDirectory() as scratch:
-        source = f"{_find(client, uri).source}/{BUNDLE_IN_MODEL}"
+        source = f"{find(client, uri).source}/{BUNDLE_IN_MODEL}"
         try:
             folder = download_artifacts(source, dst_path=scratch, tracking_uri=tracking_uri())
         except (OSError, MlflowException) as error:
@@ -52,7 +52,7 @@ def fetch(uri: str) -> Bundle:
         return Bundle.load(Path(folder))
 
 
-def _find(client: MlflowClient, uri: str) -> ModelVersion:
+def find(client: MlflowClient, uri: str) -> ModelVersion:
     parts = re.fullmatch(r"models:/([^/@]+)(?:/(\d+|latest)|@([^/@]+))/?", uri)
     if parts is None:
         raise RegistryError(f"{uri} is not of the form models:/NAME/VERSION or models:/NAME@ALIAS.")

@@ -12,7 +12,8 @@ from made_up import small_config
 from prae.model import Bundle, InputError
 from prae.registry import RegistryError, load
 from prae.registry.connection import connect, tracking_uri
-from prae.registry.publishing import check_ready, publish
+from prae.registry.publishing import publish
+from prae.registry.readiness import check_name, getting_ready
 from prae.registry.versions import list_versions
 
 REQUEST = {"sentence": "lift red slowly", "start": [0.0, 0.0], "vision": [[1.0, 0.0]]}
@@ -102,7 +103,7 @@ def test_loading_in_the_wrong_folder_makes_no_registry_there():
 @pytest.mark.parametrize("name", ["a/b", "a@b", "..", "it's", ""])
 def test_a_name_that_no_uri_could_hold_is_refused(name):
     with pytest.raises(RegistryError, match="cannot name a model"):
-        check_ready(name)
+        check_name(name)
 
 
 def test_a_dead_server_is_reported_in_seconds_without_its_password(monkeypatch):
@@ -110,8 +111,8 @@ def test_a_dead_server_is_reported_in_seconds_without_its_password(monkeypatch):
         unused.bind(("127.0.0.1", 0))
         monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://me:hunter2@127.0.0.1:{unused.getsockname()[1]}")
         started_s = time.monotonic()
-        with pytest.raises(RegistryError, match=r"127\.0\.0\.1") as caught:
-            check_ready("cubes")
+        with pytest.raises(RegistryError, match=r"127\.0\.0\.1") as caught, getting_ready("cubes"):
+            pass
     assert time.monotonic() - started_s < 30
     assert "hunter2" not in str(caught.value)
 

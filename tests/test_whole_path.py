@@ -19,7 +19,7 @@ import ray
 import torch
 from made_up import PRAE, prae, prae_json, small_config
 
-from prae.registry import load
+from prae.registry import RegistryError, load
 from prae.trainer import ray_train
 from prae.trainer.cluster import ClusterError, ray_session
 from prae.trainer.data import select
@@ -86,7 +86,7 @@ def test_two_workers_train_and_register_a_model_that_needs_no_store(lab, trainin
     )
     shutil.rmtree("episodes.zarr")
     call = "load('models:/cubes/1').act('lift red fast', [0, 0], [[1, 0]])"
-    code = f"from prae.registry import load; print({call}.tolist())"
+    code = f"from prae.registry import RegistryError, load; print({call}.tolist())"
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     np.testing.assert_allclose(json.loads(printed), model.act("lift red fast", [0, 0], [[1, 0]]), atol=1e-6)
 
@@ -116,6 +116,7 @@ def test_tune_scores_on_held_back_episodes_and_registers_the_winner(lab):
     assert all(winner["objective"] >= trial["objective"] for trial in others if trial["status"] == "finished")
     assert len({trial["settings"]["margin"] for trial in result["results"]}) == 3
     assert 1.0 in {trial["settings"]["margin"] for trial in result["results"]}  # the default is tried
+    assert all(trial["train_seconds"] > 0 for trial in result["results"])
     # Six of the 30 training episodes, none of which the trials were fitted on.
     assert (winner["validation"]["episodes"], winner["validation"]["seen_in_training"]) == (6, 0)
 
@@ -123,27 +124,6 @@ def test_tune_scores_on_held_back_episodes_and_registers_the_winner(lab):
     assert vars(model.config) == result["best_config"]
     assert (model.config.cell, model.config.margin) == ("gru", winner["settings"]["margin"])
     assert (model.config.alpha, len(model.bundle.training_ids)) == (0, 30)
-
-
-CREDENTIALS = """
-import pathlib, ray
-from prae.trainer.cluster import ray_session
-
-def read():
-    return [(pathlib.Path.home() / name).read_text() for name in (".aws/credentials", ".ray/auth_token")]
-
-with ray_session():
-    print(*read(), *ray.get(ray.remote(read).remote()))
-"""
-
-
-def test_the_users_credentials_and_token_are_found_and_kept(monkeypatch):
-    for name, text in {".aws/credentials": "my-key", ".ray/auth_token": "my-token"}.items():
-        Path(name).parent.mkdir()
-        Path(name).write_text(text)
-    monkeypatch.setenv("HOME", str(Path.cwd()))
-    result = subprocess.run([sys.executable, "-c", CREDENTIALS], capture_output=True, text=True, timeout=200)
-    assert result.stdout.split() == ["my-key", "my-token"] * 2, result.stderr
 
 
 def test_a_dead_cluster_address_is_refused_at_once():
@@ -183,7 +163,9 @@ class TestOnOneRay:
 
     def test_a_killed_worker_carries_on_from_its_checkpoint(self, training_set, monkeypatch):
         monkeypatch.setattr(ray_train, "CHECKPOINT_EVERY_S", 0.5)
-        config, folder = small_config(steps=400), Path("run").resolve()
+        timed = Training(training_set, small_config(steps=50))
+        list(timed.run())
+        config, folder = small_config(steps=round(3 * 50 / timed.seconds)), Path("run").resolve()  # 3 s
         folder.mkdir()
         steps_seen, killed_after = [], []
 
@@ -199,12 +181,33 @@ class TestOnOneRay:
                 ]
                 os.kill(pid, signal.SIGKILL)
 
-        training = ray_train.fit(training_set, config, folder, 1, kill_the_worker_once)
-        assert killed_after[0] < steps_seen[-1] == 400
+        fitted = ray_train.fit(training_set, config, folder, 1, kill_the_worker_once)
+        assert killed_after[0] < steps_seen[-1] == fitted.steps == max(fitted.curves) == config.steps
         assert min(steps_seen[1:]) > steps_seen[0]  # it did not start over
         torch.testing.assert_close(
-            training.bundle().state_dict(), weights_without_ray(training_set, config), atol=0, rtol=0
+            fitted.bundle.state_dict(), weights_without_ray(training_set, config), atol=0, rtol=0
         )
+
+    def test_workers_have_the_users_home_and_so_their_credentials(self):
+        assert ray.get(ray.remote(lambda: Path.home()).remote()) == Path.home()
+
+    def test_a_failed_check_stops_a_run_and_frees_its_cores(self, training_set):
+        def check():
+            if ray.available_resources().get("CPU", 0) < ray.cluster_resources()["CPU"]:
+                raise RegistryError("MLflow is down.")
+
+        def all_cores_are_free():
+            return ray.available_resources().get("CPU") == ray.cluster_resources()["CPU"]
+
+        wait_for(all_cores_are_free, seconds=30)
+        with pytest.raises(RegistryError):
+            ray_train.fit(training_set, small_config(steps=10**7), Path("run").resolve(), 1, print, check)
+        wait_for(all_cores_are_free, seconds=30)
+
+    @pytest.mark.parametrize("torch_threads", [1, 64])
+    def test_a_lone_worker_gets_the_cores_that_torch_would_use(self, monkeypatch, torch_threads):
+        monkeypatch.setattr(torch, "get_num_threads", lambda: torch_threads)
+        assert ray_train.lone_worker_threads() == min(4, torch_threads, ray.cluster_resources()["CPU"])
 
     def test_divergence_stops_a_run(self, unlearnable):
         with pytest.raises(DivergedError):

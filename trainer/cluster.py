@@ -3,26 +3,22 @@
 import logging
 import os
 import re
-import site
 import socket
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from unittest.mock import patch
+from unittest.mock import DEFAULT, patch
 
 import ray
 from ray._private import ray_constants
-from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
+from ray._private.node import Node
 
 from ..core import PraeError
 
 ALWAYS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or, under `uv run`, each worker builds an environment
-    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.2",  # a checkpoint holds up training for this long
-    "RAY_TRAIN_COLLECTIVE_TIMEOUT_S": "300",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",  # or Ctrl-C ends a search as if it had finished
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
 }
@@ -33,7 +29,9 @@ PRIVATE = {
     "NCCL_SOCKET_IFNAME": "lo",
     # By default Ray's workers give way to every other program, and on a busy machine barely run.
     "RAY_worker_niceness": "0",
-    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",  # a process that only cloud nodes need
+    # Only a dashboard would read these.
+    "RAY_enable_metrics_collection": "0",
+    "RAY_task_events_report_interval_ms": "0",
 }
 
 
@@ -47,7 +45,7 @@ def ray_session(address: str | None = None, verbose: bool = False) -> Iterator[N
     if ray.is_initialized():
         yield
         return
-    with patch.dict(os.environ, ALWAYS | (PRIVATE if address is None else {})), _logs(verbose):
+    with _environment(ALWAYS | (PRIVATE if address is None else {})), _logs(verbose):
         try:
             if address is None:
                 _start_private(verbose)
@@ -59,33 +57,20 @@ def ray_session(address: str | None = None, verbose: bool = False) -> Iterator[N
 
 
 def _start_private(verbose: bool) -> None:
-    home = Path.home()
-    environment = {"HOME": str(_home_for_ray(home)), "PYTHONUSERBASE": site.getuserbase()}
-    # Ray finds the user's token, or makes one, while the home is still the real one.
-    ensure_token_if_auth_enabled()
-    if (token := home / ".ray" / "auth_token").exists() and "RAY_AUTH_TOKEN_PATH" not in os.environ:
-        environment["RAY_AUTH_TOKEN_PATH"] = str(token)
-    # This process read the loopback setting when it imported Ray, so it is given it directly.
-    with patch.dict(os.environ, environment), patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False):
+    # The API server is left out because, even with the dashboard and usage statistics off, it asks cloud
+    # metadata addresses where it is. The autoscaler has nothing to scale.
+    left_out = ["start_api_server", "start_monitor", *([] if verbose else ["start_log_monitor"])]
+    with (
+        patch.multiple(Node, **dict.fromkeys(left_out, DEFAULT)),
+        # This process read the loopback setting when it imported Ray, so it is given it directly.
+        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+    ):
         ray.init(
             address="local",
             include_dashboard=False,
             log_to_driver=verbose,
             logging_level=logging.INFO if verbose else logging.CRITICAL,
-            # Workers get the real home back, and with it the user's cloud credentials.
-            runtime_env={"env_vars": {"HOME": str(home)}},
         )
-
-
-def _home_for_ray(home: Path) -> Path:
-    """Even with usage statistics off, Ray asks cloud metadata addresses unless its home has this file.
-
-    The folder is permanent, so that no process of Ray's can outlive it.
-    """
-    folder = home / ".cache" / "prae" / "ray-home"
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "ray_bootstrap_config.yaml").write_text("{}")
-    return folder
 
 
 def _join(address: str, verbose: bool) -> None:
@@ -98,6 +83,19 @@ def _join(address: str, verbose: bool) -> None:
         ray.init(address, log_to_driver=verbose, logging_level=logging.INFO if verbose else logging.CRITICAL)
     except (OSError, OverflowError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise ClusterError(f"Cannot join the Ray cluster at {address}: {error}") from error
+
+
+@contextmanager
+def _environment(settings: dict[str, str]) -> Iterator[None]:
+    """Not `patch.dict`, which empties the environment for a moment, under the eyes of MLflow's thread."""
+    before = {name: os.environ[name] for name in settings if name in os.environ}
+    os.environ.update(settings)
+    try:
+        yield
+    finally:
+        for name in settings.keys() - before.keys():
+            os.environ.pop(name, None)
+        os.environ.update(before)
 
 
 @contextmanager

@@ -12,11 +12,11 @@ from filelock import FileLock, Timeout
 from ..core import PraeError, version
 from ..model import Config, Translator
 from ..registry import RegistryError
-from ..registry.publishing import check_ready, publish
-from . import ray_train
+from ..registry.readiness import check_name, getting_ready
 from .cluster import ray_session
 from .data import Selection, prepare
 from .loop import DivergedError, Progress
+from .ray_train import Fitted, fit
 from .scores import Scores, score_splits
 from .settings import write_config
 
@@ -48,7 +48,7 @@ def train(
     files: Sequence[Path] = (),
 ) -> Trained:
     """Fit on the whole training split, and register the result with `files` beside it."""
-    check_ready(name)
+    check_name(name)
     data = prepare(selection.split("train"), selection.signature, selection.vision)
     # Ray resumes whatever is in a run's folder. Naming it by all that shapes the weights means that the same
     # command carries on, and that any other starts afresh.
@@ -57,31 +57,48 @@ def train(
 
     with _held_alone(folder):
         try:
-            with ray_session(compute.address, compute.verbose):
-                training = ray_train.fit(data, config, folder, compute.workers, on_progress)
+            with getting_ready(name) as check_registry, ray_session(compute.address, compute.verbose):
+                fitted = fit(data, config, folder, compute.workers, on_progress, check_registry)
         except DivergedError:
             shutil.rmtree(folder)
             raise
-        translator = Translator(training.bundle())
+        translator = Translator(fitted.bundle)
         scores = score_splits(translator, selection, ["validation", "test"])
         scores = scores or score_splits(translator, selection, ["train"])
-        metrics = {f"{split}/{k}": v for split, each in scores.items() for k, v in each.metrics().items()}
-        write_config(config, folder / "config.yaml")
-        try:
-            uri = publish(
-                translator.bundle,
-                name,
-                curves={s: {f"loss/{k}": v for k, v in row.items()} for s, row in training.curves.items()},
-                metrics={**metrics, "train_seconds": training.seconds},
-                tags={"prae.version": version(), "prae.data_fingerprint": data.fingerprint},
-                files=[folder / "config.yaml", *files],
-            )
-        except RegistryError as error:
-            raise RegistryError(
-                f"{error} The model is safe in {folder}: the same command registers it."
-            ) from None
+        uri = _register(fitted, name, scores, data.fingerprint, folder, files)
         shutil.rmtree(folder)
-    return Trained(uri, training.step, training.seconds, scores)
+    return Trained(uri, fitted.steps, fitted.seconds, scores)
+
+
+def _register(
+    fitted: Fitted,
+    name: str,
+    scores: dict[str, Scores],
+    fingerprint: str,
+    folder: Path,
+    files: Sequence[Path],
+) -> str:
+    # Imported here, or Ray's start would wait for MLflow's import.
+    from ..registry.publishing import publish
+    from ..registry.runs import LOSS_PREFIX
+
+    metrics = {f"{split}/{k}": v for split, each in scores.items() for k, v in each.metrics().items()}
+    write_config(fitted.bundle.config, folder / "config.yaml")
+    try:
+        return publish(
+            fitted.bundle,
+            name,
+            curves={
+                step: {LOSS_PREFIX + k: v for k, v in row.items()} for step, row in fitted.curves.items()
+            },
+            metrics={**metrics, "train_seconds": fitted.seconds},
+            tags={"prae.version": version(), "prae.data_fingerprint": fingerprint},
+            files=[folder / "config.yaml", *files],
+        )
+    except RegistryError as error:
+        raise RegistryError(
+            f"{error} The model is safe in {folder}: the same command registers it."
+        ) from None
 
 
 @contextmanager

@@ -1,69 +1,91 @@
 """The training loop under Ray Train: workers, checkpoints, and progress sent back to the driver."""
 
-import signal
+import json
 import tempfile
-import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import asdict
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import ray
 import ray.train
-import ray.train.torch
 import torch
-from ray.train.v2.api.config import FailureConfig
-from ray.util.queue import Queue
+from ray.train.v2.api.config import CheckpointConfig, FailureConfig, RunConfig, ScalingConfig
 
-from ..model import Config
+from ..model import Bundle, Config
 from .cluster import ClusterError
 from .data import TrainingSet
+from .lean_trainer import LeanTrainer
 from .loop import DivergedError, Progress, Training
-from .rendezvous import torch_config
+from .rendezvous import backend_config
 
 CHECKPOINT_EVERY_S = 20.0
-PROGRESS_EVERY_S = 0.25
+LOOK_UP_EVERY_S = 0.25
+MOST_THREADS = 4  # the networks' matrices are too small to keep more busy
+
+# In the run's folder, which every node sees.
+NEWS = "news.json"
+MODEL = "model"
+
+
+@dataclass(frozen=True)
+class Fitted:
+    bundle: Bundle
+    steps: int
+    seconds: float  # spent in steps
+    curves: dict[int, dict[str, float]]
 
 
 def fit(
-    data: TrainingSet, config: Config, folder: Path, workers: int, on_progress: Callable[[Progress], None]
-) -> Training:
-    """Train on the connected Ray, carrying on from the last checkpoint in `folder` if there is one."""
+    data: TrainingSet,
+    config: Config,
+    folder: Path,
+    workers: int,
+    on_progress: Callable[[Progress], None],
+    check: Callable[[], None] = lambda: None,
+) -> Fitted:
+    """Train on the connected Ray, carrying on from the last checkpoint in `folder` if there is one.
+
+    `check` is called a few times a second, and stops the run if it raises.
+    """
     use_gpu = check_workers(workers, min(config.batch_size, len(data.examples)))
-    # It carries only plain values, because to unpickle one of ours its process would have to import torch.
-    news = Queue(actor_options={"num_cpus": 0})
-    trainer = ray.train.torch.TorchTrainer(
-        _work,
-        train_loop_config={
-            "data": ray.put(data),
-            "config": config,
-            "news": news,
-            "checkpoint_every_s": CHECKPOINT_EVERY_S,
-        },
-        torch_config=torch_config(folder),
-        scaling_config=ray.train.ScalingConfig(num_workers=workers, use_gpu=use_gpu),
-        run_config=ray.train.RunConfig(
+    threads = 1 if use_gpu or workers > 1 else lone_worker_threads()
+    job = _Job(ray.put(data), config, folder, threads, use_gpu, CHECKPOINT_EVERY_S)
+    (folder / NEWS).unlink(missing_ok=True)
+    last_news = ""
+
+    def pass_on_news() -> None:
+        nonlocal last_news
+        check()
+        if (folder / NEWS).exists() and (news := (folder / NEWS).read_text()) != last_news:
+            last_news = news
+            on_progress(Progress(**json.loads(news)))
+
+    # The job goes inside the function, which Ray's controller passes on without unpickling it.
+    trainer = LeanTrainer(
+        lambda: _work(job),
+        pass_on_news,
+        backend_config=backend_config(folder, workers, use_gpu),
+        scaling_config=ScalingConfig(
+            num_workers=workers, use_gpu=use_gpu, resources_per_worker=None if use_gpu else {"CPU": threads}
+        ),
+        run_config=RunConfig(
             name=folder.name,
             storage_path=str(folder.parent),
-            checkpoint_config=ray.train.CheckpointConfig(num_to_keep=2),
+            checkpoint_config=CheckpointConfig(num_to_keep=2),
             failure_config=FailureConfig(max_failures=2, controller_failure_limit=2),
         ),
     )
     try:
-        with _listening(news, on_progress), _plain_interrupt():
-            result = trainer.fit()
+        ending: Any = trainer.fit().return_value  # type: ignore[attr-defined]
     except ray.train.TrainingFailedError as error:
         cause = str(error).strip().splitlines()[-1]
         raise ClusterError(f"Training failed: {cause} Its checkpoints are in {folder}.") from error
-
-    assert result.checkpoint is not None  # the workers end with one
-    training = Training(data, config)
-    with result.checkpoint.as_directory() as checkpoint:
-        training.restore(Path(checkpoint))
-    return training
+    if "diverged" in ending:
+        raise DivergedError(ending["diverged"])
+    pass_on_news()
+    return Fitted(Bundle.load(folder / MODEL), **ending)
 
 
 def check_workers(workers: int, batch_rows: int) -> bool:
@@ -77,32 +99,72 @@ def check_workers(workers: int, batch_rows: int) -> bool:
     return kind == "GPU"
 
 
-def _work(job: dict[str, Any]) -> None:
+def lone_worker_threads() -> int:
+    """As many as torch would use in this process, which OMP_NUM_THREADS sets, if a node has the cores."""
+    most_cores = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
+    return max(1, min(MOST_THREADS, torch.get_num_threads(), int(most_cores)))
+
+
+@dataclass(frozen=True)
+class _Job:
+    data: "ray.ObjectRef[TrainingSet]"
+    config: Config
+    folder: Path
+    threads: int
+    use_gpu: bool
+    checkpoint_every_s: float
+
+
+def _work(job: _Job) -> dict[str, Any]:
+    """What each worker runs. It returns plain values, for they pass through Ray's controller."""
     leads = ray.train.get_context().get_world_rank() == 0
-    device = ray.train.torch.get_device()
-    training = Training(ray.get(job["data"]), job["config"], device)
+    torch.set_num_threads(job.threads)
+    device = _own_gpu() if job.use_gpu else torch.device("cpu")
+    training = Training(ray.get(job.data), job.config, device)
     if checkpoint := ray.train.get_checkpoint():
         with checkpoint.as_directory() as folder:
             training.restore(Path(folder))
-
-    saved_s = told_s = time.monotonic()
     try:
-        for progress in training.run():
-            now_s = time.monotonic()
-            if leads and (now_s - told_s > PROGRESS_EVERY_S or progress.step == progress.steps):
-                job["news"].put_nowait(asdict(progress))
-                told_s = now_s
-            # All workers must report together, so all go by the first one's clock.
-            is_due = torch.tensor(int(now_s - saved_s > job["checkpoint_every_s"]), device=device)
-            torch.distributed.broadcast(is_due, src=0)
-            if is_due:
-                _checkpoint(training, leads)
-                saved_s = now_s
+        _run(training, job, device, leads)
     except DivergedError as error:
-        # Sent, not raised, because Ray would try again and get the same.
-        job["news"].put_nowait(str(error))
-    else:
-        _checkpoint(training, leads)
+        # Returned, not raised, because Ray would try again and get the same.
+        return {"diverged": str(error)}
+    _checkpoint(training, leads)
+    if leads:
+        training.bundle().save(job.folder / MODEL)
+    return {"steps": training.step, "seconds": training.seconds, "curves": training.curves}
+
+
+def _run(training: Training, job: _Job, device: torch.device, leads: bool) -> None:
+    """Train, and only every so many steps look up to send news and to see whether a checkpoint is due."""
+    first_step = next_look = training.step
+    started_s = saved_s = time.monotonic()
+    for progress in training.run():
+        if progress.step < min(next_look, progress.steps):
+            continue
+        now_s = time.monotonic()
+        next_look = progress.step + int(LOOK_UP_EVERY_S * (progress.step - first_step) / (now_s - started_s))
+        is_due = int(now_s - saved_s > job.checkpoint_every_s)
+        if torch.distributed.is_initialized():
+            # All workers must look up and report together, so all go by the first one's clock.
+            plan = torch.tensor([next_look, is_due], device=device)
+            torch.distributed.broadcast(plan, src=0)
+            next_look, is_due = plan.tolist()
+        if leads:
+            draft = job.folder / f"{NEWS}.draft"
+            draft.write_text(json.dumps(asdict(progress)))
+            draft.replace(job.folder / NEWS)
+        if is_due:
+            _checkpoint(training, leads)
+            saved_s = now_s
+
+
+def _own_gpu() -> torch.device:
+    from ray.train.torch import get_device
+
+    device: torch.device = get_device()
+    torch.cuda.set_device(device)
+    return device
 
 
 def _checkpoint(training: Training, leads: bool) -> None:
@@ -112,35 +174,3 @@ def _checkpoint(training: Training, leads: bool) -> None:
         ray.train.report(
             {"step": training.step}, ray.train.Checkpoint.from_directory(folder) if leads else None
         )
-
-
-@contextmanager
-def _listening(news: Queue, on_progress: Callable[[Progress], None]) -> Iterator[None]:
-    """Pass on the workers' progress while the block runs. Raise their error, if any, when it ends."""
-
-    def listen() -> None:
-        while (item := news.get()) is not None:
-            if isinstance(item, str):
-                raise DivergedError(item)
-            on_progress(Progress(**item))
-
-    with ThreadPoolExecutor(1) as pool:
-        listener = pool.submit(listen)
-        try:
-            yield
-        finally:
-            news.put(None)
-        listener.result()
-
-
-@contextmanager
-def _plain_interrupt() -> Iterator[None]:
-    """Ray Train answers Ctrl-C by exiting as if all had gone well, and leaves its handler behind."""
-    handler = signal.getsignal(signal.SIGINT)
-    try:
-        yield
-    except SystemExit:
-        raise KeyboardInterrupt from None
-    finally:
-        if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGINT, handler)

@@ -1,7 +1,7 @@
 """How Ray Train's workers find each other when they share a machine: through a file.
 
 Torch's usual way listens on every interface with no authentication, and asks a DNS server about its own
-address.
+address. Ray's controller imports this file, and starts seconds sooner for not importing torch with it.
 """
 
 import uuid
@@ -11,22 +11,26 @@ from pathlib import Path
 from typing import Any
 
 import ray
-from ray.train.backend import Backend
-from ray.train.torch import TorchConfig
-from torch import distributed
+from ray.train.backend import Backend, BackendConfig
 
 TIMEOUT_S = 300
 
 
-def torch_config(folder: Path) -> TorchConfig:
-    if sum(node["Alive"] for node in ray.nodes()) > 1:
-        return TorchConfig(timeout_s=TIMEOUT_S)
-    return _FileConfig(folder=str(folder))
+def backend_config(folder: Path, workers: int, use_gpu: bool) -> BackendConfig:
+    if workers == 1:
+        return BackendConfig()  # which makes no process group
+    backend = "nccl" if use_gpu else "gloo"
+    if sum(node["Alive"] for node in ray.nodes()) == 1:
+        return _FileConfig(backend, str(folder))
+    from ray.train.torch import TorchConfig
+
+    return TorchConfig(backend=backend, timeout_s=TIMEOUT_S)
 
 
 @dataclass
-class _FileConfig(TorchConfig):
-    folder: str = ""
+class _FileConfig(BackendConfig):
+    backend: str
+    folder: str
 
     @property
     def backend_cls(self) -> type[Backend]:
@@ -47,6 +51,8 @@ class _FileBackend(Backend):
 
 
 def _join(backend: str, path: str, rank: int, size: int) -> None:
+    from torch import distributed
+
     store = distributed.FileStore(path, size)  # type: ignore[attr-defined]
     timeout = timedelta(seconds=TIMEOUT_S)
     distributed.init_process_group(backend, store=store, rank=rank, world_size=size, timeout=timeout)

@@ -9,17 +9,20 @@ from pathlib import Path
 
 from ..core import PraeError
 from ..model import Config, ConfigError, bare_words
-from ..registry.publishing import check_ready
-from ..storage import hold_out
+from ..model.codec import VisionKind
+from ..registry.readiness import check_name, getting_ready
+from ..storage import Episode, hold_out
 from ..trainer.cluster import ray_session
-from ..trainer.data import DataError, Selection, prepare
+from ..trainer.data import DataError, Selection, joints_of, prepare, vision_of
 from ..trainer.job import Compute, Trained, train
 from ..trainer.loop import Progress
 from ..trainer.ray_train import check_workers
-from ..trainer.scores import Judge
+from ..trainer.scores import Judge, sample
 from ..trainer.settings import write_config
 from .search import Trial, search
 from .space import search_space
+
+MOST_VALIDATED = 512  # episodes; a trial is scored on them up to four times
 
 
 @dataclass(frozen=True)
@@ -41,10 +44,7 @@ def tune(
     on_progress: Callable[[Progress], None] = lambda progress: None,
 ) -> Tuned:
     """Search around `base`, leaving the settings named in `fixed` alone. No trial sees the test split."""
-    # A weight of 0 switches a loss off, which is a choice and not a starting point.
-    space = search_space(
-        {*fixed, *(key for key, value in asdict(base).items() if value == 0.0 and isinstance(value, float))}
-    )
+    space = search_space(base, fixed)
     if not space:
         raise ConfigError("Every setting that a search varies has been fixed. Use `prae train`.")
     fitting, validation = hold_out(selection.episodes, base.seed, bare_words)
@@ -53,14 +53,16 @@ def tune(
             "No episode can be spared to score trials on: each has a word or motion that no other has. "
             "Record a second take of each, or use `prae train`."
         )
-    check_ready(name)
+    check_name(name)
     data = prepare(fitting, selection.signature, selection.vision)
+    validation = _read_ahead(sample(validation, MOST_VALIDATED), selection.vision)
+    problem = (data, validation, Judge(fitting))
 
     compute.runs_folder.mkdir(parents=True, exist_ok=True)
-    with ray_session(compute.address, compute.verbose):
+    with getting_ready(name) as check_registry, ray_session(compute.address, compute.verbose):
         check_workers(compute.workers, min(base.batch_size, len(selection.split("train"))))
         folder = Path(tempfile.mkdtemp(prefix=f"{name}-search-", dir=compute.runs_folder.resolve()))
-        trials = search((data, validation, Judge(fitting)), base, space, trial_count, folder, on_trial)
+        trials = search(problem, base, space, trial_count, folder, on_trial, check_registry)
         trials.sort(key=lambda trial: (trial.status == "finished", trial.objective), reverse=True)
         if trials[0].status != "finished":
             raise PraeError(f"No trial finished. The best one {trials[0].status}")
@@ -76,3 +78,12 @@ def tune(
             ) from error
     shutil.rmtree(folder)
     return Tuned(trials, best, len(validation), trained)
+
+
+def _read_ahead(episodes: list[Episode], vision: VisionKind) -> list[Episode]:
+    """An episode keeps its joints and features once read, and so takes them to every trial."""
+    for episode in episodes:
+        joints_of(episode)
+        if vision == "features":
+            vision_of(episode, vision)
+    return episodes

@@ -30,6 +30,7 @@ class Trial:
     settings: dict[str, Any]
     status: str  # "finished", "stopped early", "diverged" or "failed: ..."
     steps: int = 0
+    train_seconds: float = 0.0  # spent in steps
     objective: float = DIVERGED
     validation: dict[str, float] | None = None
 
@@ -50,11 +51,15 @@ def search(
     trial_count: int,
     folder: Path,
     on_trial: Callable[[Trial], None],
+    check: Callable[[], None] = lambda: None,
 ) -> list[Trial]:
-    """Run trials on the connected Ray. `problem` is what to fit, what to validate on, and its judge."""
+    """Run trials on the connected Ray. `problem` is what to fit, what to validate on, and its judge.
+
+    `check` is called many times a second, and stops the search if it raises.
+    """
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     resources = {"CPU": 1.0, "GPU": 1 / TRIALS_A_GPU if ray.cluster_resources().get("GPU") else 0}
-    collector = _TrialCollector(base.steps, on_trial)
+    collector = _TrialCollector(base.steps, on_trial, check)
     tuner = tune.Tuner(
         tune.with_resources(
             tune.with_parameters(_run_trial, base=base, problem=problem, use_gpu=bool(resources["GPU"])),
@@ -97,28 +102,41 @@ def _run_trial(
             for _ in training.run(until_step=math.ceil(base.steps * rung / RUNGS)):
                 pass
         except DivergedError:
-            tune.report({"objective": DIVERGED, "steps": training.step})
+            _report(training, DIVERGED, None)
             return
         scores = score(Translator(training.bundle()), validation, judge, still_only=True)
-        tune.report({"objective": objective(scores), "steps": training.step, "validation": scores.metrics()})
+        _report(training, objective(scores), scores.metrics())
+
+
+def _report(training: Training, value: float, validation: dict[str, float] | None) -> None:
+    tune.report(
+        {
+            "objective": value,
+            "steps": training.step,
+            "train_seconds": training.seconds,
+            "validation": validation,
+        }
+    )
 
 
 class _TrialCollector(tune.Callback):
-    def __init__(self, steps: int, on_trial: Callable[[Trial], None]) -> None:
+    def __init__(self, steps: int, on_trial: Callable[[Trial], None], check: Callable[[], None]) -> None:
         self.trials: list[Trial] = []
-        self._steps, self._on_trial = steps, on_trial
+        self._steps, self._on_trial, self._check = steps, on_trial, check
 
     def __getstate__(self) -> dict[str, Any]:
         """Tune pickles its callbacks with the experiment, and a progress display cannot be pickled."""
         return {}
 
+    def on_step_begin(self, iteration: int, trials: list[Any], **info: Any) -> None:
+        self._check()
+
     def on_trial_complete(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
         result = trial.last_result
         status = "finished" if result["steps"] == self._steps else "stopped early"
         status = "diverged" if result["objective"] == DIVERGED else status
-        self._add(
-            Trial(dict(trial.config), status, result["steps"], result["objective"], result.get("validation"))
-        )
+        reported = {name: result[name] for name in ("steps", "train_seconds", "objective", "validation")}
+        self._add(Trial(dict(trial.config), status, **reported))
 
     def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
         self._add(Trial(dict(trial.config), f"failed: {str(trial.get_error()).strip().splitlines()[-1]}"))

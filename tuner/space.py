@@ -5,8 +5,11 @@ from typing import Any
 
 from ray import tune
 
+from ..model import Config
 
-def search_space(fixed: Collection[str]) -> dict[str, Any]:
+
+def search_space(base: Config, fixed: Collection[str]) -> dict[str, Any]:
+    """What may vary around `base`, less the settings named in `fixed`."""
     space = {
         "margin": tune.loguniform(0.1, 4),
         "alpha": tune.loguniform(0.1, 10),
@@ -21,4 +24,6 @@ def search_space(fixed: Collection[str]) -> dict[str, Any]:
         "latent_size": tune.lograndint(16, 129),
         "learning_rate": tune.loguniform(5e-4, 2e-2),
     }
-    return {name: domain for name, domain in space.items() if name not in fixed}
+    # A weight of 0 switches a loss off, which is a choice and not a starting point.
+    switched_off = {name for name, value in vars(base).items() if isinstance(value, float) and value == 0}
+    return {name: domain for name, domain in space.items() if name not in {*fixed, *switched_off}}

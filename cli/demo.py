@@ -1,12 +1,12 @@
 """`prae demo`."""
 
-import itertools
 import os
 import shlex
 from pathlib import Path
 
 import click
 
+from .folders import new_folder
 from .options import json_option
 from .output import print_json, print_scores, progress_bars, scores_json
 
@@ -26,10 +26,7 @@ def demo(out: Path | None, steps: int, as_json: bool) -> None:
     Example:
       prae demo --out first-look
     """
-    names = itertools.chain(["prae-demo"], (f"prae-demo-{number}" for number in itertools.count(2)))
-    out = out or next(Path(name) for name in names if not Path(name).exists())
-    if out.exists() and any(out.iterdir()):
-        raise click.ClickException(f"{out} is not empty. Choose another with --out.")
+    out = new_folder(out, "prae-demo")
     from ..registry import load
     from ..storage import open_store
     from ..trainer.data import select
@@ -65,6 +62,7 @@ def demo(out: Path | None, steps: int, as_json: bool) -> None:
         f"\nShown a take of {SENTENCE!r} that it never saw, it says {description!r}.\n"
         f"Told {SENTENCE!r}, it makes {len(motion)} steps of motion: {out / 'motion.csv'}\n\n"
         f"Try next:\n  cd {shlex.quote(str(out))}\n  prae data info\n  prae eval {trained.model_uri}\n"
+        f"  prae report {trained.model_uri}\n"
         f'  prae act {trained.model_uri} "greet green slowly" --scene red+green\n'
         "  prae tune --name demo-tuned --trials 4 --steps 300"
     )

@@ -1,7 +1,11 @@
-"""`prae eval`. MODEL is a registry URI or a bundle's folder."""
+"""`prae eval` and `prae report`. MODEL is a registry URI or a bundle's folder."""
+
+from pathlib import Path
 
 import click
 
+from ..core import PraeError
+from .folders import new_folder
 from .options import data_option, json_option
 from .output import print_json, print_scores, remark_left_out, remark_warnings, scores_json
 
@@ -29,3 +33,50 @@ def evaluate(model: str, data: str, as_json: bool) -> None:
         print_json({"model": model, "scores": scores_json(by_split)})
     else:
         print_scores(by_split)
+
+
+@click.command()
+@click.argument("model")
+@click.option(
+    "--out", type=click.Path(file_okay=False, path_type=Path), help="A new folder. [default: report]"
+)
+@data_option
+@json_option
+def report(model: str, out: Path | None, data: str, as_json: bool) -> None:
+    """Write a page of scores, failures and figures, and log it to a registered model's MLflow run.
+
+    The page needs no other file. Beside it are its figures as PDF and SVG, and its tables as CSV.
+
+    \b
+    Example:
+      prae report models:/cubes/1
+    """
+    out = new_folder(out, "report")
+    from ..registry import load
+    from ..storage import open_store
+
+    store, curves, logged_as = open_store(data), None, None
+    if is_registered := model.startswith("models:"):
+        from ..registry import runs
+
+        model = runs.pinned(model)
+        curves = runs.learning_curves(model)
+    translator = load(model)
+    from ..trainer.report import write_report
+
+    written = write_report(translator, model, store, curves, out)
+    remark_left_out(written.selection)
+    remark_warnings(written.scores)
+    if is_registered:
+        try:
+            logged_as = runs.log_report(model, out)
+        except (PraeError, OSError) as error:
+            raise PraeError(f"The report is at {written.page}, but could not be logged. {error}") from error
+
+    if as_json:
+        files = {"page": str(written.page), "figures": [str(path) for path in written.figures]}
+        print_json({"model": model, **files, "logged_as": logged_as, "scores": scores_json(written.scores)})
+        return
+    click.echo(f"Wrote {written.page}, with its figures and tables beside it.")
+    if logged_as:
+        click.echo(f"Logged it to the run of {model}, as {logged_as}.")

@@ -54,6 +54,11 @@ class Judge:
         to_own = np.square(points - self._as_points([joints_of(episode) for episode in asked])).sum(axis=1)
         return self._verdicts(squared_distances(points, self._points), to_own, asked, self.references)
 
+    def nearest(self, motions: Sequence[Motion]) -> list[Episode]:
+        """The training episode that each motion is most like."""
+        distances = squared_distances(self._as_points(motions), self._points)
+        return [self.references[row] for row in distances.argmin(axis=1)]
+
     def are_recognised(self, episodes: Sequence[Episode]) -> list[bool]:
         """Whether each recording would itself count as right, judged by the other episodes."""
         points = self._as_points([joints_of(episode) for episode in episodes])

@@ -48,7 +48,7 @@ def try_episodes(
     for part in _in_parts(outcomes, translator):
         actions = [joints_of(outcome.episode) for outcome in part]
         visions = [vision_of(outcome.episode, translator.vision) for outcome in part]
-        motions = act_out(translator, part, [first_frame(vision) for vision in visions])
+        motions = _act_out(translator, part, [_first_frame(vision) for vision in visions])
         _note_translations(part, translator.describe_all(actions, visions), motions)
         _note_verdicts("act_still", part, motions, judge)
         if still_only:
@@ -57,10 +57,10 @@ def try_episodes(
         for outcome, code in zip(part, translator.action_codes(actions, visions), strict=True):
             outcome.action_code = code
         if translator.vision != "none":
-            _note_verdicts("act_recorded", part, act_out(translator, part, visions), judge)
+            _note_verdicts("act_recorded", part, _act_out(translator, part, visions), judge)
         if swappable := [outcome for outcome in part if outcome.episode.id in partners]:
             visions = [vision_of(partners[outcome.episode.id], translator.vision) for outcome in swappable]
-            _note_verdicts("act_swapped", swappable, act_out(translator, swappable, visions), judge)
+            _note_verdicts("act_swapped", swappable, _act_out(translator, swappable, visions), judge)
         if dtw_left > 0:
             _note_verdicts("act_dtw", part[:dtw_left], motions[:dtw_left], judge)
             dtw_left -= len(part)
@@ -68,7 +68,22 @@ def try_episodes(
     return outcomes
 
 
-def act_out(translator: Translator, outcomes: Sequence[Outcome], visions: Sequence[Vision]) -> list[Motion]:
+def act_from_still(translator: Translator, outcomes: Sequence[Outcome]) -> list[Motion]:
+    """The motions that `try_episodes` judged, made again, since it keeps none."""
+    visions = [_first_frame(vision_of(outcome.episode, translator.vision)) for outcome in outcomes]
+    return _act_out(translator, outcomes, visions)
+
+
+def rmse(motion: Motion, recorded: Motion) -> float:
+    return float(np.sqrt(np.square(held(motion, len(recorded)) - recorded).mean()))
+
+
+def movement(motion: Motion) -> float:
+    """How much the joints vary in time. The start is left out, so a jump to one pose is no movement."""
+    return float(np.sqrt(motion[1:].var(axis=0).mean())) if len(motion) > 1 else 0.0
+
+
+def _act_out(translator: Translator, outcomes: Sequence[Outcome], visions: Sequence[Vision]) -> list[Motion]:
     """Each asked sentence, from its episode's first posture. A model that refuses one does not move."""
     motions = [joints_of(outcome.episode)[:1] for outcome in outcomes]
     if rows := [row for row, outcome in enumerate(outcomes) if not outcome.refused]:
@@ -82,17 +97,8 @@ def act_out(translator: Translator, outcomes: Sequence[Outcome], visions: Sequen
     return motions
 
 
-def first_frame(vision: Vision) -> Vision:
-    return None if vision is None else vision[:1]
-
-
-def rmse(motion: Motion, recorded: Motion) -> float:
-    return float(np.sqrt(np.square(held(motion, len(recorded)) - recorded).mean()))
-
-
-def movement(motion: Motion) -> float:
-    """How much the joints vary in time. The start is left out, so a jump to one pose is no movement."""
-    return float(np.sqrt(motion[1:].var(axis=0).mean())) if len(motion) > 1 else 0.0
+def _first_frame(vision: Vision) -> Vision:
+    return None if vision is None else vision[:1].copy()  # a view would keep every frame in memory
 
 
 def _asking(translator: Translator, episode: Episode) -> Outcome:

@@ -1,0 +1,84 @@
+"""The report's tables of episodes: the failures for the page, and every episode for a spreadsheet."""
+
+import csv
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...model import Translator
+from ..judge import Judge
+from ..outcomes import Outcome, act_from_still
+from ..score_text import ROWS
+from ..scores import Count, Scores
+
+MOST_FAILURES = 200  # on the page
+CHECKS = {
+    "act_still": "act, still",
+    "describe": "describe",
+    "length": "length",
+    "act_recorded": "act, recorded",
+    "act_swapped": "act, swapped",
+}
+
+
+@dataclass(frozen=True)
+class Failure:
+    outcome: Outcome
+    failed: list[str]
+    made_instead: str  # the motion, or a sentence, of the training episode nearest to a wrong motion
+
+
+def failures(translator: Translator, outcomes: Sequence[Outcome], judge: Judge) -> tuple[list[Failure], int]:
+    """The worst failures, and how many episodes failed in all."""
+    failing = [each for each in outcomes if _failed(each)]
+    failing.sort(
+        key=lambda o: (
+            o.right["act_still"] and o.right["describe"],
+            o.episode.split == "train",
+            -o.rmse_still,
+        )
+    )
+    shown = failing[:MOST_FAILURES]
+    wrong = [each for each in shown if not each.right["act_still"] and not each.refused]
+    nearest = judge.nearest(act_from_still(translator, wrong)) if wrong else []
+    instead = {o.episode.id: near.motion or near.sentences[0] for o, near in zip(wrong, nearest, strict=True)}
+    return [Failure(each, _failed(each), instead.get(each.episode.id, "")) for each in shown], len(failing)
+
+
+def write_episodes(outcomes: Sequence[Outcome], path: Path) -> None:
+    checks = [*CHECKS, "act_dtw"]
+    header = ["id", "split", "scene", "motion", "asked", "refused", "description", "steps", "steps_made"]
+    rows = [
+        [
+            *(o.episode.id, o.episode.split, o.episode.scene, o.episode.motion, o.asked, int(o.refused)),
+            *(o.description, o.episode.steps, o.steps_made, round(o.rmse_still, 6)),
+            *(int(o.right[name]) if name in o.right else None for name in checks),
+        ]
+        for o in sorted(outcomes, key=lambda outcome: outcome.episode.id)
+    ]
+    _write_csv(path, [[*header, "rmse_still", *checks], *rows])
+
+
+def write_scores(scores: Mapping[str, Scores], path: Path) -> None:
+    rows: list[Sequence[object]] = [["split", "score", "value", "baseline", "right", "of"]]
+    for split, each in scores.items():
+        for name in ROWS:
+            if (value := getattr(each, name)) is not None:
+                count = value if isinstance(value, Count) else (None, None)
+                rows.append([split, name, each.metrics()[name], each.baselines[name], *count])
+    _write_csv(path, rows)
+
+
+def _failed(outcome: Outcome) -> list[str]:
+    return [title for name, title in CHECKS.items() if not outcome.right.get(name, True)]
+
+
+def _write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
+    # The byte-order mark tells Excel that this is UTF-8.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file).writerows(map(_no_formula, row) for row in rows)
+
+
+def _no_formula(cell: object) -> object:
+    """A spreadsheet would run a sentence such as "=x" as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) else cell

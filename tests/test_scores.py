@@ -161,6 +161,7 @@ def test_the_searchs_objective_wants_right_answers_first_and_then_precision(tran
     sloppy = replace(good, rmse_still=2 * good.rmse_still)
     wrong = replace(good, act_still=good.act_still._replace(right=20), rmse_still=0)
     assert objective(good) > objective(sloppy) > objective(wrong)
+    assert objective(replace(sloppy, judged_by="sentence")) < objective(sloppy)
 
 
 @pytest.mark.parametrize("named", [True, False])

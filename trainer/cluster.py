@@ -29,6 +29,8 @@ PRIVATE = {
     "NCCL_SOCKET_IFNAME": "lo",
     # By default Ray's workers give way to every other program, and on a busy machine barely run.
     "RAY_worker_niceness": "0",
+    # The spare processes that Ray starts are kept through a search, for the training that follows it.
+    "RAY_idle_worker_killing_time_threshold_ms": str(24 * 3600 * 1000),
     # Only a dashboard would read these.
     "RAY_enable_metrics_collection": "0",
     "RAY_task_events_report_interval_ms": "0",

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence, Set
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from statistics import median_low
 from typing import Literal
 
@@ -46,6 +46,8 @@ class Judge:
         self.mean_motion: Motion = motions.mean(axis=0)
         self._steps = _telling_length(self.references, motions) if named else longest
         self._points = self._as_points(list(motions))
+        # Many takes of each motion: against only one, DTW mistakes even a recording's speed.
+        self._dtw_references = _spread(training, kinds, min(room, MOST_DTW_REFERENCES))
         self._dtw_stride = math.ceil(longest / MOST_DTW_STEPS)
 
     def are_right(self, motions: Sequence[Motion], asked: Sequence[Episode]) -> list[bool]:
@@ -67,15 +69,19 @@ class Judge:
         return self._verdicts(distances, np.zeros(len(episodes)), episodes, self.references)
 
     def are_right_by_dtw(self, motions: Sequence[Motion], asked: Sequence[Episode]) -> list[bool]:
-        """The paper's measure: by dynamic time warping, to one reference trajectory for each motion."""
-        from dtaidistance.dtw_ndim import distance_fast
+        """The paper's measure: by dynamic time warping."""
+        from dtaidistance import dtw_ndim
 
         references = [self._as_path(joints_of(episode)) for episode in self._dtw_references]
         # A baseline gives one motion for every episode, which need be measured only once.
         paths = {id(motion): self._as_path(motion) for motion in motions}
-        rows = {key: [distance_fast(path, each) for each in references] for key, path in paths.items()}
+        block = ((0, len(paths)), (len(paths), len(paths) + len(references)))
+        flat = dtw_ndim.distance_matrix_fast(
+            [*paths.values(), *references], block=block, compact=True, parallel=False
+        )
+        rows = dict(zip(paths, np.reshape(flat, (len(paths), len(references))), strict=True))
         to_own = [
-            distance_fast(paths[id(motion)], self._as_path(joints_of(episode)))
+            dtw_ndim.distance_fast(paths[id(motion)], self._as_path(joints_of(episode)))
             for motion, episode in zip(motions, asked, strict=True)
         ]
         distances = np.array([rows[id(motion)] for motion in motions])
@@ -86,16 +92,6 @@ class Judge:
         """About how many values DTW compares to judge one motion."""
         steps = self.median_steps // self._dtw_stride + 1
         return len(self._dtw_references) * steps**2 * int(self.mean_motion.shape[1])
-
-    @cached_property
-    def _dtw_references(self) -> list[Episode]:
-        if self.rule != "motion":
-            return _spread(self.references, [wordings(e) for e in self.references], MOST_DTW_REFERENCES)
-        typical = []
-        for rows in _takes(self.references)[:MOST_DTW_REFERENCES]:
-            from_mean = np.square(self._points[rows] - self._points[rows].mean(axis=0)).sum(axis=1)
-            typical.append(self.references[rows[from_mean.argmin()]])
-        return typical
 
     def _verdicts(
         self,
@@ -175,17 +171,12 @@ def _spread(episodes: Sequence[Episode], kinds: Sequence[Hashable], most: int) -
     return [episodes[row] for row in np.sort(np.argsort(turns, kind="stable")[:most])]
 
 
-def _takes(episodes: Sequence[Episode]) -> list[list[int]]:
-    """For each named motion, the rows of its episodes."""
-    rows = defaultdict(list)
-    for row, episode in enumerate(episodes):
-        rows[episode.motion].append(row)
-    return list(rows.values())
-
-
 def _telling_length(episodes: Sequence[Episode], motions: NDArray[np.float32]) -> int:
     """The shortest motion's length or, if motions still look alike by then, that of a longer one."""
-    takes = _takes(episodes)
+    rows_of_motion = defaultdict(list)
+    for row, episode in enumerate(episodes):
+        rows_of_motion[episode.motion].append(row)
+    takes = list(rows_of_motion.values())
     means = np.stack([motions[rows].mean(axis=0) for rows in takes])
     lengths = sorted({median_low(episodes[row].steps for row in rows) for rows in takes})
 

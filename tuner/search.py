@@ -8,11 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import optuna
 import ray
 from ray import tune
 from ray.tune.schedulers import ASHAScheduler
-from ray.tune.search.optuna import OptunaSearch
 
 from ..model import Config, Translator
 from ..storage import Episode
@@ -41,7 +39,9 @@ def objective(scores: Scores) -> float:
     Never the loss: a search over the loss's own weights would drive them to zero.
     """
     imprecision = min(1.0, scores.rmse_still / max(scores.rmse_mean_motion, 1e-9))
-    return (scores.describe.share + scores.act_still.share) / 2 - 0.1 * imprecision
+    # Without names, two sentences may mean one movement, and which of them is nearest is then luck.
+    weight = 0.1 if scores.judged_by == "motion" else 0.5
+    return (scores.describe.share + scores.act_still.share) / 2 - weight * imprecision
 
 
 def search(
@@ -57,6 +57,10 @@ def search(
 
     `check` is called many times a second, and stops the search if it raises.
     """
+    # Imported here, as each trial's process imports this file and has no use for them.
+    import optuna
+    from ray.tune.search.optuna import OptunaSearch
+
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     resources = {"CPU": 1.0, "GPU": 1 / TRIALS_A_GPU if ray.cluster_resources().get("GPU") else 0}
     collector = _TrialCollector(base.steps, on_trial, check)

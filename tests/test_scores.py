@@ -291,3 +291,15 @@ print(sys.modules.keys() & {{"ray", "mlflow", "dtaidistance", "sacrebleu", "matp
 """
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.stdout.split() == ["32", "set()"], result.stderr
+
+
+def test_dtw_is_the_sum_of_distances_over_the_two_lengths():
+    step, late_step = np.array([[0.0, 0], [3, 4]]), np.array([[0.0, 0], [0, 0], [3, 4]])
+    distances = judging._warped_distances([step, late_step], [late_step, np.zeros((1, 2)), step + step[1]])
+    np.testing.assert_allclose(distances, [[0, 5 / 3, 10 / 4], [0, 5 / 4, 15 / 5]])
+
+
+def test_a_short_commonest_sentence_does_not_make_bleus_baseline_zero():
+    sentences = ["stop"] * 3 + ["a person walks on"] * 2 + ["a person walks back", "a person sits down"]
+    episodes = store_of("episodes.zarr", [recording(labels=Labels((s,))) for s in sentences]).episodes()
+    assert score(Parrot(episodes), episodes, Judge(episodes)).baselines["bleu"] > 0.2

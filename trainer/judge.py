@@ -15,6 +15,7 @@ from ..storage import Episode
 from .data import joints_of
 
 Motion = NDArray[np.float32]  # (T, J)
+Trajectory = NDArray[np.float64]  # a motion as the DTW library takes it
 Rule = Literal["motion", "sentence", "rank"]
 
 # A large store is judged against a share of its episodes, spread over its motions or sentences.
@@ -35,7 +36,7 @@ class Judge:
 
         # The answers of a model that has learnt nothing.
         said = Counter(bare_words(sentence) for episode in training for sentence in episode.sentences)
-        self.commonest_words = said.most_common(1)[0][0]
+        self.sentences = [words for words, _ in said.most_common()]  # the commonest first
         self.commonest_motion = joints_of(training[kinds.index(Counter(kinds).most_common(1)[0][0])])
         self.median_steps = median_low(episode.steps for episode in training)
 
@@ -46,7 +47,7 @@ class Judge:
         self.mean_motion: Motion = motions.mean(axis=0)
         self._steps = _telling_length(self.references, motions) if named else longest
         self._points = self._as_points(list(motions))
-        # Many takes of each motion: against only one, DTW mistakes even a recording's speed.
+        # Many takes of each motion, since against only one DTW often mistakes the speed.
         self._dtw_references = _spread(training, kinds, min(room, MOST_DTW_REFERENCES))
         self._dtw_stride = math.ceil(longest / MOST_DTW_STEPS)
 
@@ -70,18 +71,12 @@ class Judge:
 
     def are_right_by_dtw(self, motions: Sequence[Motion], asked: Sequence[Episode]) -> list[bool]:
         """The paper's measure: by dynamic time warping."""
-        from dtaidistance import dtw_ndim
-
-        references = [self._as_path(joints_of(episode)) for episode in self._dtw_references]
+        references = [self._for_dtw(joints_of(episode)) for episode in self._dtw_references]
         # A baseline gives one motion for every episode, which need be measured only once.
-        paths = {id(motion): self._as_path(motion) for motion in motions}
-        block = ((0, len(paths)), (len(paths), len(paths) + len(references)))
-        flat = dtw_ndim.distance_matrix_fast(
-            [*paths.values(), *references], block=block, compact=True, parallel=False
-        )
-        rows = dict(zip(paths, np.reshape(flat, (len(paths), len(references))), strict=True))
+        paths = {id(motion): self._for_dtw(motion) for motion in motions}
+        rows = dict(zip(paths, _warped_distances(list(paths.values()), references), strict=True))
         to_own = [
-            dtw_ndim.distance_fast(paths[id(motion)], self._as_path(joints_of(episode)))
+            _warped_distances([paths[id(motion)]], [self._for_dtw(joints_of(episode))]).item()
             for motion, episode in zip(motions, asked, strict=True)
         ]
         distances = np.array([rows[id(motion)] for motion in motions])
@@ -119,7 +114,7 @@ class Judge:
         centre = self._compared(self.mean_motion)[: self._steps]
         return np.stack([(held(self._compared(each), self._steps) - centre).ravel() for each in motions])
 
-    def _as_path(self, motion: Motion) -> NDArray[np.float64]:
+    def _for_dtw(self, motion: Motion) -> Trajectory:
         return np.ascontiguousarray(self._compared(motion)[:: self._dtw_stride], np.float64)
 
     def _compared(self, motion: Motion) -> Motion:
@@ -159,6 +154,18 @@ def squared_distances(rows: NDArray[np.floating], columns: NDArray[np.floating])
     row_norms, column_norms = (np.einsum("ij,ij->i", points, points) for points in (rows, columns))
     distances: NDArray[np.floating] = row_norms[:, None] + column_norms - 2 * (rows @ columns.T)
     return distances
+
+
+def _warped_distances(rows: list[Trajectory], columns: list[Trajectory]) -> NDArray[np.float64]:
+    """(rows, columns): DTW's sum of distances over the two lengths, or short motions would seem nearest."""
+    from dtaidistance.dtw_ndim import distance_matrix_fast
+
+    block = ((0, len(rows)), (len(rows), len(rows) + len(columns)))
+    sums = distance_matrix_fast(
+        rows + columns, block=block, compact=True, parallel=False, inner_dist="euclidean"
+    )
+    lengths = np.add.outer([len(each) for each in rows], [len(each) for each in columns])
+    return np.asarray(np.reshape(sums, lengths.shape) / lengths)
 
 
 def _spread(episodes: Sequence[Episode], kinds: Sequence[Hashable], most: int) -> list[Episode]:

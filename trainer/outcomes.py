@@ -159,7 +159,7 @@ def _note_baselines(part: Sequence[Outcome], judge: Judge) -> None:
     episodes = [outcome.episode for outcome in part]
     for outcome, recognised in zip(part, judge.are_recognised(episodes), strict=True):
         outcome.right["recognised"] = recognised
-        outcome.trivially_right["describe", "commonest"] = judge.commonest_words in wordings(outcome.episode)
+        outcome.trivially_right["describe", "commonest"] = judge.sentences[0] in wordings(outcome.episode)
         outcome.trivially_right["length", "median"] = _is_length_of(outcome.episode, judge.median_steps)
 
     by_dtw = sum("act_dtw" in outcome.right for outcome in part)  # these come first

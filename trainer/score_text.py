@@ -52,8 +52,9 @@ def warnings(scores: Mapping[str, Scores]) -> list[str]:
                 f"Generated motion has collapsed to a pose: on {split} episodes it moves {s.movement:.0%} as "
                 "much as the recordings. Train for longer, or raise beta."
             )
-        for name in ("act_still", "describe"):
-            if name in s.baselines and getattr(s, name).share <= s.baselines[name]:
+        # Free text is seldom matched exactly, even by a good model.
+        for name in ("act_still", "bleu" if s.judged_by == "rank" and s.bleu is not None else "describe"):
+            if name in s.baselines and s.metrics()[name] <= s.baselines[name]:
                 title, baseline = ROWS[name]
                 found.append(f"{title} on {split} episodes is no better than the {baseline}.")
         if split != "train" and s.seen_in_training:

@@ -12,7 +12,7 @@ import numpy as np
 from ..model import Translator
 from ..storage import SPLITS, Episode, Store
 from . import retrieval
-from .bleu import bleu
+from .bleu import ORDER, bleu
 from .data import Selection, joints_of, require_match, select
 from .judge import Judge, Rule
 from .outcomes import Outcome, movement, rmse, try_episodes
@@ -149,7 +149,9 @@ def _best_trivial_shares(outcomes: Sequence[Outcome]) -> dict[str, float]:
 
 def _with_bleu(scores: Scores, outcomes: Sequence[Outcome], judge: Judge) -> Scores:
     episodes = [outcome.episode for outcome in outcomes]
-    constant = bleu([" ".join(judge.commonest_words)] * len(episodes), episodes)
+    # A sentence too short to have a 4-gram would get 0, which any model would beat.
+    commonest = next((words for words in judge.sentences if len(words) >= ORDER), judge.sentences[0])
+    constant = bleu([" ".join(commonest)] * len(episodes), episodes)
     if constant is None:
         return scores
     own = bleu([outcome.description for outcome in outcomes], episodes)

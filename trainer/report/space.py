@@ -40,8 +40,9 @@ class Mark:
 
 def space_pictures(translator: Translator, outcomes: Sequence[Outcome]) -> list[Picture]:
     sentence_codes, action_codes = shared_space(translator, outcomes)
-    words = [bare_words(outcome.asked) for outcome in outcomes]
-    distinct = list({words[row]: row for row, outcome in enumerate(outcomes) if not outcome.refused}.values())
+    distinct = list({bare_words(o.asked): row for row, o in enumerate(outcomes) if not o.refused}.values())
+    # Marks go by the first wording, so that "shove" is marked as the "push" that it stands for.
+    words = [bare_words(outcome.episode.sentences[0]) for outcome in outcomes]
     marks, legend = _marks_by_place(words) or _marks_by_keyword(words, action_codes)
 
     # Every point is a distinct sentence or an action, and goes in one panel.

@@ -38,8 +38,8 @@ from prae.model import Translator
 from prae.storage import open_store
 from prae.trainer import data, loop, scores, settings
 selection = data.select(open_store(sys.argv[1]))
-examples = data.prepare(selection.split("train"), selection.signature, selection.vision)
-training = loop.Training(examples, settings.make_config(overrides={"steps": sys.argv[2]}))
+config = settings.make_config(overrides={"steps": sys.argv[2]})
+training = loop.Training(data.prepare(selection.split("train"), selection, config), config)
 list(training.run())
 scores.score_splits(Translator(training.bundle()), selection, ["test"])
 print(training.seconds)
@@ -106,7 +106,7 @@ def tune_share(store: str, trials: int = 16, trial_seconds: float = 20.0) -> Row
 
 def _training_set(store: str) -> TrainingSet:
     selection = select(open_store(store))
-    return prepare(selection.split("train"), selection.signature, selection.vision)
+    return prepare(selection.split("train"), selection, make_config())
 
 
 def _bare_step_s(

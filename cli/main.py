@@ -1,5 +1,8 @@
 """The entry point, and the one place where an error becomes a message and an exit code."""
 
+import atexit
+import gc
+import os
 import sys
 
 import click
@@ -9,13 +12,13 @@ from .data import data
 from .demo import demo
 from .models import models
 from .robot import collect, sim
-from .scoring import evaluate
+from .scoring import evaluate, report
 from .training import train, tune
 from .translating import act, describe
 
 
 @click.group(
-    commands=[act, collect, data, demo, describe, evaluate, models, sim, train, tune],
+    commands=[act, collect, data, demo, describe, evaluate, models, report, sim, train, tune],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110},
 )
 @click.version_option(package_name="prae")
@@ -29,6 +32,12 @@ def prae() -> None:
 
 
 def main() -> None:
+    # By default torch's threads spin for milliseconds while they wait for each other, and on a machine that
+    # is busy with something else, a step then takes dozens of times as long. Ray's workers inherit this.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    # Searching torch, Ray and MLflow for garbage, as they load and at exit, takes seconds.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         sys.exit(prae(standalone_mode=False))
     except click.ClickException as error:

@@ -11,7 +11,7 @@ from .options import data_option, json_option
 from .output import print_json, print_scores, print_table, progress_bars, remark, remark_left_out, scores_json
 
 if TYPE_CHECKING:
-    from ..model import Config
+    from ..model import Bundle, Config
     from ..trainer.data import Selection
     from ..trainer.job import Compute, Trained
     from ..tuner import Trial
@@ -27,6 +27,7 @@ TRAINING_OPTIONS = [
     click.option(
         "--set", "settings", multiple=True, metavar="KEY=VALUE", help="One setting. May be repeated."
     ),
+    click.option("--init-from", metavar="MODEL", help="Fine-tune this model, keeping its settings unless told."),
     click.option("--seed", type=int, help="Short for --set seed=N."),
     click.option("--steps", type=int, help="Short for --set steps=N."),
     click.option("--workers", type=click.IntRange(min=1), default=1, help="Processes that share each batch."),
@@ -58,11 +59,11 @@ def train(name: str, as_json: bool, **options: Any) -> None:
     Example:
       prae train --name cubes --set margin=0.5
     """
-    selection, config, compute, _ = _read(options)
+    selection, config, compute, _, parent = _read(options)
     from ..trainer import job
 
     with progress_bars() as bars:
-        trained = job.train(selection, config, name, compute, bars.show_training)
+        trained = job.train(selection, config, name, compute, bars.show_training, parent=parent)
     if as_json:
         print_json(_trained_json(trained))
     else:
@@ -81,7 +82,7 @@ def tune(name: str, trials: int, as_json: bool, **options: Any) -> None:
     Example:
       prae tune --name cubes-tuned --trials 16 --set cell=gru
     """
-    selection, config, compute, fixed = _read(options)
+    selection, config, compute, fixed, parent = _read(options)
     from .. import tuner
 
     with progress_bars() as bars:
@@ -92,7 +93,7 @@ def tune(name: str, trials: int, as_json: bool, **options: Any) -> None:
             bars.show("Trials", len(ended), trials, f"best {max(each.objective for each in ended):.3f}")
 
         bars.show("Trials", 0, trials)
-        tuned = tuner.tune(selection, config, name, trials, compute, fixed, on_trial, bars.show_training)
+        tuned = tuner.tune(selection, config, name, trials, compute, fixed, on_trial, bars.show_training, parent)
     if as_json:
         results = [asdict(trial) for trial in tuned.trials]
         search = {"trials": len(results), "best_config": asdict(tuned.best_config), "results": results}
@@ -107,25 +108,34 @@ def tune(name: str, trials: int, as_json: bool, **options: Any) -> None:
     _print_trained(tuned.trained)
 
 
-def _read(options: dict[str, Any]) -> tuple["Selection", "Config", "Compute", set[str]]:
-    """The episodes, the config, where to run, and the names of the settings given on the command line."""
+def _read(options: dict[str, Any]) -> tuple["Selection", "Config", "Compute", set[str], "Bundle | None"]:
+    """The episodes, the config, where to run, the settings named on the command line, and a model to start from."""
     from ..storage import open_store
 
     store = open_store(options["data"])
-    from ..trainer.data import select
+    from ..registry import load
+    from ..trainer.data import require_match, select
     from ..trainer.settings import make_config, parse_settings
 
     overrides = parse_settings(options["settings"])
     overrides |= {key: options[key] for key in ("seed", "steps") if options[key] is not None}
-    config = make_config(options["preset"], options["config"], overrides)
-    selection = select(store)
+    parent = None
+    if options["init_from"] is not None:
+        translator = load(options["init_from"])
+        require_match(translator, store)
+        parent = translator.bundle
+    config = make_config(options["preset"], options["config"], overrides, parent.config if parent else None)
+    selection = select(store, parent.codec.vision if parent else None)
     remark_left_out(selection)
+    if selection.lone_actions or selection.lone_sentences:
+        lone = f"{len(selection.lone_actions)} episode(s) and {len(selection.lone_sentences)} sentence(s) are unpaired"
+        remark(f"{lone}, and {'train only their own autoencoder' if config.unpaired_rows else 'are left out'}.")
     seeing = "no vision" if selection.vision == "none" else selection.vision
     remark(f"{len(selection.split('train'))} training episodes, with {seeing}. Starting Ray.")
     from ..trainer.job import Compute
 
     compute = Compute(options["workers"], options["address"], options["runs"], options["verbose"])
-    return selection, config, compute, set(overrides)
+    return selection, config, compute, set(overrides), parent
 
 
 def _trained_json(trained: "Trained") -> dict[str, Any]:

@@ -56,7 +56,7 @@ def run(*arguments):
 
 def untrained_on(recordings):
     selection = select(store_of("episodes.zarr", recordings))
-    data = prepare(selection.split("train"), selection.signature, selection.vision)
+    data = prepare(selection.split("train"), selection, small_config())
     Bundle(small_config(), data.codec, data.ids).save(Path("model"))
 
 

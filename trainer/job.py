@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ..core import PraeError, version
-from ..model import Config, Translator
+from ..model import Bundle, Config, Translator
 from ..registry import RegistryError
 from ..registry.readiness import check_name, getting_ready
 from .cluster import ray_session
@@ -46,10 +46,14 @@ def train(
     compute: Compute,
     on_progress: Callable[[Progress], None] = lambda progress: None,
     files: Sequence[Path] = (),
+    parent: Bundle | None = None,
 ) -> Trained:
-    """Fit on the whole training split, and register the result with `files` beside it."""
+    """Fit on the whole training split, and register the result with `files` beside it.
+
+    `parent` is a model to start from.
+    """
     check_name(name)
-    data = prepare(selection.split("train"), selection.signature, selection.vision)
+    data = prepare(selection.split("train"), selection, config, parent)
     # Ray resumes whatever is in a run's folder. Naming it by all that shapes the weights means that the same
     # command carries on, and that any other starts afresh.
     identity = hashlib.sha256(f"{config}{data.fingerprint}{version()}".encode()).hexdigest()[:12]

@@ -13,7 +13,7 @@ from ..model import Translator
 from ..storage import SPLITS, Episode, Store
 from . import retrieval
 from .bleu import ORDER, bleu
-from .data import Selection, joints_of, require_match, select
+from .data import Selection, joints_of, select_to_score
 from .judge import Judge, Rule
 from .outcomes import Outcome, movement, rmse, try_episodes
 
@@ -71,8 +71,7 @@ class Scores:
 
 def evaluate(translator: Translator, store: Store) -> tuple[dict[str, Scores], Selection]:
     """Scores for each split that the store has, and which episodes were scored."""
-    require_match(translator, store)
-    selection = select(store, translator.vision)
+    selection = select_to_score(store, translator)
     return score_splits(translator, selection, SPLITS), selection
 
 

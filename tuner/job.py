@@ -8,8 +8,9 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from ..core import PraeError
-from ..model import Config, ConfigError, bare_words
+from ..model import Bundle, Config, ConfigError, bare_words
 from ..model.codec import VisionKind
+from ..model.config import SHAPE_SETTINGS
 from ..registry.readiness import check_name, getting_ready
 from ..storage import Episode, hold_out
 from ..trainer.cluster import ray_session
@@ -42,9 +43,10 @@ def tune(
     fixed: Collection[str] = (),
     on_trial: Callable[[Trial], None] = lambda trial: None,
     on_progress: Callable[[Progress], None] = lambda progress: None,
+    parent: Bundle | None = None,
 ) -> Tuned:
     """Search around `base`, leaving the settings named in `fixed` alone. No trial sees the test split."""
-    space = search_space(base, fixed)
+    space = search_space(base, {*fixed, *(SHAPE_SETTINGS if parent else ())})
     if not space:
         raise ConfigError("Every setting that a search varies has been fixed. Use `prae train`.")
     fitting, validation = hold_out(selection.episodes, base.seed, bare_words)
@@ -54,7 +56,7 @@ def tune(
             "Record a second take of each, or use `prae train`."
         )
     check_name(name)
-    data = prepare(fitting, selection.signature, selection.vision)
+    data = prepare(fitting, selection, base, parent)
     validation = _read_ahead(sample(validation, MOST_VALIDATED), selection.vision)
     problem = (data, validation, Judge(fitting))
 
@@ -71,7 +73,7 @@ def tune(
         write_config(best, folder / "winner.yaml")
         (folder / "trials.json").write_text(json.dumps([asdict(trial) for trial in trials], indent=1))
         try:
-            trained = train(selection, best, name, compute, on_progress, files=[folder / "trials.json"])
+            trained = train(selection, best, name, compute, on_progress, [folder / "trials.json"], parent)
         except PraeError as error:
             raise PraeError(
                 f"{error} To skip the search, use `prae train --config {folder}/winner.yaml`."

@@ -13,7 +13,7 @@ from ...core import version
 from ...model import Translator
 from ...storage import SPLITS, Store
 from .. import score_text
-from ..data import Selection, require_match, select
+from ..data import Selection, select_to_score
 from ..outcomes import try_episodes
 from ..scores import Scores, add_up, judge_of, sample
 from . import charts, tables
@@ -37,8 +37,7 @@ def write_report(
     translator: Translator, name: str, store: Store, curves: charts.Curves | None, folder: Path
 ) -> Report:
     """`curves` is None for a model that came from a folder, which has none."""
-    require_match(translator, store)
-    selection = select(store, translator.vision)
+    selection = select_to_score(store, translator)
     judge = judge_of(selection)
     splits = {str(split): episodes for split in SPLITS if (episodes := selection.split(split))}
     tried = {split: try_episodes(translator, sample(episodes), judge) for split, episodes in splits.items()}

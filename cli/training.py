@@ -27,7 +27,9 @@ TRAINING_OPTIONS = [
     click.option(
         "--set", "settings", multiple=True, metavar="KEY=VALUE", help="One setting. May be repeated."
     ),
-    click.option("--init-from", metavar="MODEL", help="Fine-tune this model, keeping its settings unless told."),
+    click.option(
+        "--init-from", metavar="MODEL", help="Fine-tune this model, keeping its settings unless told."
+    ),
     click.option("--seed", type=int, help="Short for --set seed=N."),
     click.option("--steps", type=int, help="Short for --set steps=N."),
     click.option("--workers", type=click.IntRange(min=1), default=1, help="Processes that share each batch."),
@@ -93,7 +95,9 @@ def tune(name: str, trials: int, as_json: bool, **options: Any) -> None:
             bars.show("Trials", len(ended), trials, f"best {max(each.objective for each in ended):.3f}")
 
         bars.show("Trials", 0, trials)
-        tuned = tuner.tune(selection, config, name, trials, compute, fixed, on_trial, bars.show_training, parent)
+        tuned = tuner.tune(
+            selection, config, name, trials, compute, fixed, on_trial, bars.show_training, parent
+        )
     if as_json:
         results = [asdict(trial) for trial in tuned.trials]
         search = {"trials": len(results), "best_config": asdict(tuned.best_config), "results": results}
@@ -129,7 +133,9 @@ def _read(options: dict[str, Any]) -> tuple["Selection", "Config", "Compute", se
     remark_left_out(selection)
     if selection.lone_actions or selection.lone_sentences:
         lone = f"{len(selection.lone_actions)} episode(s) and {len(selection.lone_sentences)} sentence(s) are unpaired"
-        remark(f"{lone}, and {'train only their own autoencoder' if config.unpaired_rows else 'are left out'}.")
+        remark(
+            f"{lone}, and {'train only their own autoencoder' if config.unpaired_rows else 'are left out'}."
+        )
     seeing = "no vision" if selection.vision == "none" else selection.vision
     remark(f"{len(selection.split('train'))} training episodes, with {seeing}. Starting Ray.")
     from ..trainer.job import Compute

@@ -27,12 +27,12 @@ SAMPLES = 20
 FINE_TUNING_STEPS = 200
 SYNONYMS = {"push": "shove", "pull": "drag", "slide": "glide", "red": "scarlet", "green": "emerald"}
 SYNONYMS |= {"yellow": "golden", "fast": "quickly", "slowly": "gently"}
-UNRELATED = (
-    "what time is it|make me a sandwich|dance|wave your hand|pick up the ball|throw the red cube|hello robot|"
-    "the weather is nice today|stop|walk forward slowly|kick the table fast|do not push red|I like blue|"
-    "paint the wall green quickly|sit down|turn your head to the left|open the door slowly|count to three|"
-    "never slide yellow|stack the cubes"
-).split("|")
+UNRELATED = [
+    *("what time is it", "make me a sandwich", "dance", "wave your hand", "pick up the ball", "hello robot"),
+    *("throw the red cube", "the weather is nice today", "stop", "walk forward slowly", "I like blue"),
+    *("kick the table fast", "do not push red", "paint the wall green quickly", "sit down", "count to three"),
+    *("turn your head to the left", "open the door slowly", "never slide yellow", "stack the cubes"),
+]
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,8 @@ def sampling(nao: Problem, nico: Problem) -> None:
     takes = [
         [e.joints for e in nico.fitting if e.motion == motion] for motion in {e.motion for e in episodes}
     ]
-    spreads = f"{fmean(map(_spread, zip(*draws, strict=True))):.3f} apart (recordings: {fmean(map(_spread, takes)):.3f})"
+    sampled, recorded = fmean(map(_spread, zip(*draws, strict=True))), fmean(map(_spread, takes))
+    spreads = f"{sampled:.3f} apart, where recordings are {recorded:.3f}"
     print_row(nico.name, f"{SAMPLES} motions each", f"{share:.1%} right, {spreads}")
 
 
@@ -142,7 +143,7 @@ def _spread(motions: Sequence[np.ndarray]) -> float:
 
 
 def wordings(nao: Problem, nico: Problem) -> None:
-    """NICO's wording n has the other verb if n & 1, the other colour if n & 2, and the other adverb if n & 4."""
+    """NICO's wording n has the other verb if n & 1, colour if n & 2, and adverb if n & 4."""
 
     def trained_on(numbers: Sequence[int]) -> Translator:
         paired = [worded(e, [e.sentences[n] for n in numbers]) for e in nico.fitting]
@@ -177,7 +178,7 @@ def wordings(nao: Problem, nico: Problem) -> None:
 def _ask(
     problem: Problem, model: Translator, title: str, phrasings: Sequence[Callable[[Episode], str]]
 ) -> None:
-    """NICO's first posture gives away all but the speed, so the sentence must also be read as the right one."""
+    """NICO's first posture gives away all but the speed, so the sentence's code must be right too."""
     known = {sentence: e.sentences for e in (*problem.fitting, *problem.scored) for sentence in e.sentences}
     known = {s: meaning for s, meaning in known.items() if set(s.split()) <= set(model.words)}
     codes, judge, counts = model.sentence_codes(list(known)), Judge(problem.fitting), Counter()

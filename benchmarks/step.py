@@ -27,7 +27,7 @@ TURNS, TURN_S = 9, 0.5
 
 
 def plain_step(device: torch.device) -> Callable[[], object]:
-    """The paper's sizes from torch's own layers. It has no peepholes, codes, binding loss or batches to draw."""
+    """The paper's sizes from torch's own layers. It has no peepholes, codes, binding or batches to draw."""
     layers = nn.ModuleDict(
         {
             "read_action": nn.LSTM(JOINTS + FEATURES, WIDTH, num_layers=2),

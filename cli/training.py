@@ -113,7 +113,7 @@ def tune(name: str, trials: int, as_json: bool, **options: Any) -> None:
 
 
 def _read(options: dict[str, Any]) -> tuple["Selection", "Config", "Compute", set[str], "Bundle | None"]:
-    """The episodes, the config, where to run, the settings named on the command line, and a model to start from."""
+    """The episodes, the config, where to run, the settings that --set names, and a model to start from."""
     from ..storage import open_store
 
     store = open_store(options["data"])
@@ -132,10 +132,8 @@ def _read(options: dict[str, Any]) -> tuple["Selection", "Config", "Compute", se
     selection = select(store, parent.codec.vision if parent else None)
     remark_left_out(selection)
     if selection.lone_actions or selection.lone_sentences:
-        lone = f"{len(selection.lone_actions)} episode(s) and {len(selection.lone_sentences)} sentence(s) are unpaired"
-        remark(
-            f"{lone}, and {'train only their own autoencoder' if config.unpaired_rows else 'are left out'}."
-        )
+        lone = f"{len(selection.lone_actions)} episode(s) and {len(selection.lone_sentences)} sentence(s)"
+        remark(f"{lone} are unpaired, and {'train one autoencoder' if config.unpaired_rows else 'left out'}.")
     seeing = "no vision" if selection.vision == "none" else selection.vision
     remark(f"{len(selection.split('train'))} training episodes, with {seeing}. Starting Ray.")
     from ..trainer.job import Compute

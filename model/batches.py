@@ -1,7 +1,7 @@
 """Training examples, and the batch that each step draws from them.
 
-The examples stay on the device. A step's random choices are made on the host, as a `Draw` of small arrays, from
-which the device gathers the `Batch`.
+The examples stay on the device. A step's random choices are made on the host, as a `Draw` of small arrays,
+from which the device gathers the `Batch`.
 """
 
 import copy
@@ -34,7 +34,7 @@ class Draw(NamedTuple):
     steps: Tensor  # (2, T, B), places in `Examples`: of the action, and of what its decoder sees
     vision_offsets: Tensor  # (B, F)
     action_lengths: Tensor  # (B,)
-    sentences: Tensor  # (B,), their numbers
+    embeddings: Tensor  # (B,), places among all variants of all sentences
     embedding_offsets: Tensor  # (B, E)
     words: Tensor  # (L, B)
     sentence_lengths: Tensor  # (B,)
@@ -66,7 +66,9 @@ class Examples:
 
         described = dict.fromkeys(words for example in examples for words in example.wordings)
         self.sentences = list(described | dict.fromkeys(lone_sentences))
-        self.embeddings = self.joints.new_zeros(len(self.sentences), 0)
+        self.embeddings = self.joints.new_zeros(
+            len(self.sentences), 1, 0
+        )  # see PretrainedReader.for_training
         numbers = {words: number for number, words in enumerate(self.sentences)}
         self._words, self._sentence_lengths = _padded(self.sentences, 0)
         self._wordings, self._wording_counts = _padded(
@@ -117,6 +119,7 @@ class Examples:
             steps = min(_rounded_up(steps), int(self._lengths.max()))
             word_count = _rounded_up(word_count)
         times = np.arange(steps)[:, None]
+        _, variants, embedding_size = self.embeddings.shape
         noise_size = config.latent_size if config.variational else 0
         return Draw(
             steps=torch.from_numpy(
@@ -125,8 +128,8 @@ class Examples:
             # One offset for a whole episode, as a change of lighting gives.
             vision_offsets=_normal(random, config.vision_noise, len(rows), self.vision.shape[1]),
             action_lengths=torch.from_numpy(self._lengths[rows]),
-            sentences=torch.from_numpy(sentences),
-            embedding_offsets=_normal(random, config.embedding_noise, len(rows), self.embeddings.shape[1]),
+            embeddings=torch.from_numpy(sentences * variants + random.integers(variants, size=len(rows))),
+            embedding_offsets=_normal(random, config.embedding_noise, len(rows), embedding_size),
             words=torch.from_numpy(self._words[sentences, :word_count].T.copy()),
             sentence_lengths=torch.from_numpy(self._sentence_lengths[sentences]),
             crossed=torch.from_numpy(crossed),
@@ -141,12 +144,13 @@ class Examples:
             self.joints[draw.steps[0]],
             vision[0],
             vision[1],
-            self.embeddings[draw.sentences] + draw.embedding_offsets,
+            self.embeddings.flatten(0, 1)[draw.embeddings] + draw.embedding_offsets,
         )
 
     def _places(self, rows: Numbers, times: Numbers) -> Numbers:
         """(T, B). Past an episode's end, its last step is held."""
-        return self._starts[rows] + np.minimum(times, self._lengths[rows] - 1)
+        places: Numbers = self._starts[rows] + np.minimum(times, self._lengths[rows] - 1)
+        return places
 
     def _seen(self, rows: Numbers, times: Numbers, config: Config, random: np.random.Generator) -> Numbers:
         """Each row sees its own vision, or its first frame held, or that of another motion in its scene."""

@@ -14,7 +14,7 @@ from ..core import PraeError, Signature
 from .codec import Codec, Longest
 from .config import Config
 from .network import PairedAutoencoders
-from .reader import Reader
+from .reader import PretrainedReader, Reader
 from .text import TextEncoder
 from .vocabulary import Vocabulary
 
@@ -46,7 +46,8 @@ class Bundle(nn.Module):
 
     def save(self, folder: Path) -> None:
         weights = safetensors.torch.save({name: each.clone() for name, each in self.state_dict().items()})
-        text_files = text_encoder.files if (text_encoder := self.codec.reader.text_encoder) else {}
+        reader = self.codec.reader
+        text_files = reader.encoder.files if isinstance(reader, PretrainedReader) else {}
         manifest = {
             "format": FORMAT,
             "format_version": FORMAT_VERSION,
@@ -55,7 +56,7 @@ class Bundle(nn.Module):
             "vision": self.codec.vision,
             "longest": asdict(self.codec.longest),
             "vocabulary": self.codec.vocabulary.words,
-            "unpaired_words": self.codec.reader.unpaired_words,
+            "unpaired_words": reader.unpaired_words,
             "text_files": {name: hashlib.sha256(each).hexdigest() for name, each in text_files.items()},
             "training_ids": self.training_ids,
         }
@@ -72,12 +73,11 @@ class Bundle(nn.Module):
         manifest, weights = _read_whole(folder)
         if manifest["format_version"] == 1:
             manifest = _migrated_from_1(manifest)
-        reader = Reader(
-            Vocabulary(manifest["vocabulary"]),
-            manifest["unpaired_words"],
-            _read_text_encoder(folder, manifest["text_files"]),
-            weights.get("codec.reader.known"),
-        )
+        reader = Reader(Vocabulary(manifest["vocabulary"]), manifest["unpaired_words"])
+        if manifest["text_files"]:
+            encoder = _read_text_encoder(folder, manifest["text_files"])
+            known = weights["codec.reader.known"], weights["codec.reader.meanings"]
+            reader = PretrainedReader(reader.vocabulary, reader.unpaired_words, encoder, *known)
         signature, longest = Signature.from_json(manifest["signature"]), Longest(**manifest["longest"])
         codec = Codec(signature, reader, manifest["vision"], longest)
         bundle = cls(Config(**manifest["config"]), codec, tuple(manifest["training_ids"]))
@@ -92,12 +92,12 @@ def _migrated_from_1(manifest: dict[str, Any]) -> dict[str, Any]:
     return manifest | {"config": config, "unpaired_words": [], "text_files": {}}
 
 
-def _read_text_encoder(folder: Path, checksums: dict[str, str]) -> TextEncoder | None:
+def _read_text_encoder(folder: Path, checksums: dict[str, str]) -> TextEncoder:
     paths = {name: folder / TEXT_FOLDER / name for name in checksums if name == Path(name).name}
     files = {name: path.read_bytes() for name, path in paths.items() if path.is_file()}
     if {name: hashlib.sha256(each).hexdigest() for name, each in files.items()} != checksums:
         raise BundleError(f"{folder / TEXT_FOLDER} is missing or damaged. Fetch the model again.")
-    return TextEncoder(files) if files else None
+    return TextEncoder(files)
 
 
 def _read_whole(folder: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:

@@ -21,7 +21,10 @@ def compute_gradients(network: PairedAutoencoders, batch: Batch, config: Config)
     mine = slice(rank, None, workers)
     joints, words = batch.joints[:, mine], draw.words[:, mine]
     actions = network.action.encode(joints, batch.encoder_vision[:, mine], draw.action_lengths[mine])
-    sentences = network.sentence.encode(words, draw.sentence_lengths[mine], batch.embeddings[mine])
+    if batch.embeddings.numel():
+        sentences = network.sentence.from_embeddings(batch.embeddings[mine])
+    else:
+        sentences = network.sentence.from_words(words, draw.sentence_lengths[mine])
     action_code = actions.sample(draw.code_noise[0, mine])
     sentence_code = sentences.sample(draw.code_noise[1, mine])
 
@@ -47,7 +50,9 @@ def compute_gradients(network: PairedAutoencoders, batch: Batch, config: Config)
             shared = shared + config.kl_weight * divergence_loss(mean, log_variance) / len(step_counts)
 
     paired = [_whole_batch(codes.mean, len(step_counts))[: len(draw.repel)] for codes in (actions, sentences)]
-    binding = binding_loss(*paired, draw.repel, config.distance, config.margin, config.binding_terms)
+    binding = binding_loss(
+        paired[0], paired[1], draw.repel, config.distance, config.margin, config.binding_terms
+    )
     total = shared + config.gamma * binding
     parts = torch.autograd.grad(total, list(network.parameters()))
     gradient = torch.cat([part.flatten() for part in parts])

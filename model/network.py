@@ -1,7 +1,7 @@
 """The paired recurrent autoencoders of Yamada, Matsunaga and Ogata (2018), section III.
 
-Sequences are time first and padded behind: (T, B, ...), with `lengths` (B,). docs/model.md says which parts are
-not in the paper, and why they are here.
+Sequences are time first and padded behind: (T, B, ...), with `lengths` (B,). docs/model.md says which parts
+are not in the paper, and why they are here.
 """
 
 import math
@@ -16,7 +16,7 @@ from .recurrent import Codes, Decoder, Encoder, code_outputs, linear
 from .scaler import FEATURE_DEVIATION, JOINT_REACH
 from .vocabulary import MARKER
 
-CLOCK_PERIODS_STEPS = (8, 512)
+SHORTEST_PERIOD_STEPS, LONGEST_PERIOD_STEPS = 8, 512  # of the clock's waves
 
 
 class SentenceAutoencoder(nn.Module):
@@ -26,18 +26,21 @@ class SentenceAutoencoder(nn.Module):
         super().__init__()
         self.config, self.word_count = config, word_count
         shape = (config.sentence_width, config.sentence_layers)
-        self.encoder = None if embedding_size else Encoder(config, word_count, *shape)
-        self.from_embedding = linear(embedding_size, code_outputs(config)) if embedding_size else None
-        if self.from_embedding:
+        if embedding_size:
+            self.projection = linear(embedding_size, code_outputs(config))
             # Random weights would stay in the directions that no training sentence has, and new wordings do.
-            nn.init.zeros_(self.from_embedding.weight)
+            nn.init.zeros_(self.projection.weight)
+        else:
+            self.encoder = Encoder(config, word_count, *shape)
         self.decoder = Decoder(config, word_count, *shape, output_size=word_count)
 
-    def encode(self, words: Tensor, lengths: Tensor, embeddings: Tensor) -> Codes:
-        """From word numbers (L, B), both markers included, or from embeddings (B, E)."""
-        if self.encoder is None:
-            return Codes.of(cast(nn.Linear, self.from_embedding)(embeddings), self.config)
+    def from_words(self, words: Tensor, lengths: Tensor) -> Codes:
+        """Word numbers (L, B), both markers included."""
         return Codes.of(self.encoder.to_code(self.encoder.read(self._one_hot(words), lengths)), self.config)
+
+    def from_embeddings(self, embeddings: Tensor) -> Codes:
+        """(B, E)"""
+        return Codes.of(self.projection(embeddings), self.config)
 
     def decode(self, code: Tensor, steps: int, lengths: Tensor) -> Tensor:
         """Logits (steps, B, W) of what follows the first marker. Each step is fed the last one's softmax."""
@@ -86,7 +89,9 @@ class Clock(nn.Module):
 
     def __init__(self, size: int) -> None:
         super().__init__()
-        periods = torch.logspace(*map(math.log2, CLOCK_PERIODS_STEPS), size, base=2)
+        periods = torch.logspace(
+            math.log2(SHORTEST_PERIOD_STEPS), math.log2(LONGEST_PERIOD_STEPS), size, base=2
+        )
         self.register_buffer("rates", 2 * math.pi / periods, persistent=False)
 
     def beside(self, parts: list[Tensor], first_step: int = 0) -> Tensor:

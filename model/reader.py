@@ -1,18 +1,20 @@
-"""From a user's sentence to what the sentence encoder takes, or to a refusal."""
+"""From a user's sentence to its code, or to a refusal."""
 
-from collections.abc import Collection, Sequence
+import random
+from collections.abc import Collection, Hashable, Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
 
+from .network import SentenceAutoencoder
+from .recurrent import Codes
 from .text import TextEncoder
-from .vocabulary import MARKER, SentenceError, Vocabulary, bare_words, checked_words
+from .vocabulary import SentenceError, Vocabulary, bare_words, checked_words
 
-# The cosine between embeddings. docs/results.md has what this lets through, and what it does not.
-LEAST_LIKENESS = 0.6
-
-EMBEDDING_GAIN = 2.0
-
+# For sentences with a word that training lacked. docs/results.md has what these let through, and what not.
+LEAST_LIKENESS = 0.6  # the cosine between its embedding and the nearest trained one
+MOST_DOUBT = 0.85  # its code's distance from the nearest meaning, over that from the next
 # A text encoder puts "do not push red" right beside "push red".
 NEGATIONS = {
     "no",
@@ -28,55 +30,111 @@ NEGATIONS = {
     "except",
 }
 
+EMBEDDING_GAIN = 2.0
+SAME_SENTENCE = 0.9999  # the cosine between embeddings
+FILLER_WORDS = 2000
+MOST_FILLERS = 3  # in one sentence
+MOST_VARIANTS = 2048  # of all the sentences together
+
 
 class Reader(nn.Module):
-    known: Tensor | None  # (N, E), the embeddings of the sentences that were paired with an action
+    """Reads the words that training had, and no others."""
+
+    embedding_size = 0
+
+    def __init__(self, vocabulary: Vocabulary, unpaired_words: Collection[str] = ()) -> None:
+        """`unpaired_words` were only in sentences with no episode, and so stand for no motion."""
+        super().__init__()
+        self.vocabulary, self.unpaired_words = vocabulary, sorted(unpaired_words)
+
+    def codes(self, sentences: Sequence[str], network: SentenceAutoencoder) -> Codes:
+        numbers = [self.vocabulary.encode(sentence) for sentence in sentences]
+        for word in (word for each in numbers for word in self.vocabulary.decode(each[1:]).split()):
+            if word in self.unpaired_words:
+                raise SentenceError(f"The model has seen {word!r} only in sentences with no episode.")
+        words = pad_sequence([torch.tensor(each) for each in numbers])
+        return network.from_words(words, torch.tensor([len(each) for each in numbers]))
+
+
+class PretrainedReader(Reader):
+    """Reads any wording that is near enough to one meaning that training had."""
+
+    known: Tensor  # (N, E), the embeddings of the sentences that were paired with an action
+    meanings: Tensor  # (N,), equal for wordings of one meaning
 
     def __init__(
         self,
         vocabulary: Vocabulary,
-        unpaired_words: Collection[str] = (),
-        text_encoder: TextEncoder | None = None,
-        known: Tensor | None = None,
+        unpaired_words: Collection[str],
+        encoder: TextEncoder,
+        known: Tensor,
+        meanings: Tensor,
     ) -> None:
-        """`unpaired_words` were only in sentences with no episode, and so stand for no motion."""
-        super().__init__()
-        self.vocabulary, self.unpaired_words, self.text_encoder = (
-            vocabulary,
-            sorted(unpaired_words),
-            text_encoder,
-        )
-        self.embedding_size = 0 if known is None else known.shape[1]
+        super().__init__(vocabulary, unpaired_words)
+        self.encoder, self.embedding_size = encoder, known.shape[1]
         self.register_buffer("known", known)
+        self.register_buffer("meanings", meanings)
 
-    def read(self, sentences: Sequence[str]) -> tuple[list[Tensor], Tensor]:
-        """The word numbers of each sentence or, with a text encoder, their embeddings (N, E)."""
-        if self.text_encoder is None or self.known is None:
-            return [torch.tensor(self._numbers(each)) for each in sentences], torch.zeros(len(sentences), 0)
-        trained = {
-            part for word in set(self.vocabulary.words) - {*self.unpaired_words} for part in bare_words(word)
-        }
-        novel = [set(checked_words(sentence)) - trained for sentence in sentences]
-        embeddings = self.text_encoder.embed(sentences)
-        for sentence, words, likeness in zip(
-            sentences, novel, (embeddings @ self.known.T).amax(dim=1), strict=True
+    @classmethod
+    def fit(
+        cls, words: Reader, name: str, meanings: Mapping[str, Hashable], old: "PretrainedReader | None"
+    ) -> "PretrainedReader":
+        """`meanings` are by sentence. What an `old` reader knew is kept."""
+        encoder = old.encoder if old else TextEncoder.fetch(name)
+        numbers = {meaning: number for number, meaning in enumerate(dict.fromkeys(meanings.values()))}
+        known, groups = encoder.embed(list(meanings)), torch.tensor([numbers[m] for m in meanings.values()])
+        if old:
+            is_new = (known @ old.known.T).amax(dim=1) < SAME_SENTENCE
+            groups += old.meanings.max() + 1 if len(numbers) > 1 else 0
+            known, groups = torch.cat([old.known, known[is_new]]), torch.cat([old.meanings, groups[is_new]])
+        return cls(words.vocabulary, words.unpaired_words, encoder, known, groups)
+
+    def codes(self, sentences: Sequence[str], network: SentenceAutoencoder) -> Codes:
+        trained = _parts({*self.vocabulary.words} - {*self.unpaired_words})
+        new_words = [set(checked_words(sentence)) - trained for sentence in sentences]
+        embeddings = self.encoder.embed(sentences)
+        codes = network.from_embeddings(self._scaled(embeddings))
+        apart = torch.cdist(codes.mean, network.from_embeddings(self._scaled(self.known)).mean)
+        for sentence, words, embedding, distances in zip(
+            sentences, new_words, embeddings, apart, strict=True
         ):
-            if words & NEGATIONS:
+            if negations := words & NEGATIONS:
                 raise SentenceError(
-                    f"The model was never taught {min(words & NEGATIONS)!r}, and might do the opposite."
+                    f"The model was never taught {min(negations)!r}, and might do the opposite."
                 )
-            if words and likeness < LEAST_LIKENESS:
+            if words and (self.known @ embedding).max() < LEAST_LIKENESS:
                 raise SentenceError(f"{sentence!r} is too far from anything that the model was trained on.")
-        return [torch.tensor([MARKER])] * len(sentences), self.scale(embeddings)
+            rivals = distances[self.meanings != self.meanings[distances.argmin()]]
+            if words and (distances.min() > MOST_DOUBT * rivals).any():
+                raise SentenceError(
+                    f"{sentence!r} could mean more than one thing that the model was trained on. "
+                    f"Its new words are: {', '.join(sorted(words))}."
+                )
+        return codes
 
-    def scale(self, embeddings: Tensor) -> Tensor:
+    def for_training(self, sentences: Sequence[str]) -> Tensor:
+        """(N, V, E): each sentence, and V - 1 variants of it with a few common words put in.
+
+        Those move an embedding further than a change of meaning does, and the model must learn to overlook
+        them.
+        """
+        meaningful = _parts(self.vocabulary.words) | NEGATIONS
+        fillers = [word for word in self.encoder.common_words(FILLER_WORDS) if word not in meaningful]
+        chance, variants, texts = random.Random(0), max(1, MOST_VARIANTS // len(sentences)), []
+        for sentence in sentences:
+            for variant in range(variants):
+                words = sentence.split()
+                for _ in range(variant % (MOST_FILLERS + 1) if fillers else 0):
+                    # By Zipf's law, so that "the" is as common here as it is in speech.
+                    filler = fillers[int(len(fillers) ** chance.random()) - 1]
+                    words.insert(chance.randint(0, len(words)), filler)
+                texts.append(" ".join(words))
+        return self._scaled(self.encoder.embed(texts)).view(len(sentences), variants, -1)
+
+    def _scaled(self, embeddings: Tensor) -> Tensor:
         """About their mean, so that what all the sentences have in common counts for nothing."""
-        assert self.known is not None
         return (embeddings - self.known.mean(dim=0)) * EMBEDDING_GAIN
 
-    def _numbers(self, sentence: str) -> list[int]:
-        numbers = self.vocabulary.encode(sentence)
-        for word in self.vocabulary.decode(numbers[1:]).split():
-            if word in self.unpaired_words:
-                raise SentenceError(f"The model has seen {word!r} only in sentences with no episode.")
-        return numbers
+
+def _parts(words: Collection[str]) -> set[str]:
+    return {part for word in words for part in bare_words(word)}

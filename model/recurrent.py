@@ -84,7 +84,7 @@ class Decoder(nn.Module):
         inputs: Tensor,
         lengths: Tensor,
     ) -> Tensor:
-        """Outputs (T, B, O). In front of `inputs` it is fed `first` (B, K), then its own first K, squashed."""
+        """Outputs (T, B, O). Before `inputs` it is fed `first` (B, K), then its own first K, squashed."""
         fed = first.shape[1]
         feedback = Feedback(first, self.to_output.weight[:fed], self.to_output.bias[:fed], squash)
         outputs, _ = unroll(cast(list[Cell], list(self.cells)), inputs, lengths, state, feedback)

@@ -40,7 +40,7 @@ class Stepper:
         )
 
     def step(self, number: int) -> Tensor:
-        """Take step `number`, from 0. Gives the losses in the order of LOSS_NAMES, then the gradient's norm."""
+        """Take step `number`, from 0. Gives the losses of LOSS_NAMES, and then the gradient's norm."""
         draw = self._examples.draw(self._config, number, round_lengths=self._graphed is not None)
         inputs = [torch.tensor(learning_rate(self._config, number)), *draw]
         if self._graphed is not None:

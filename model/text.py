@@ -1,4 +1,4 @@
-"""A pretrained text encoder, which lets a model read wordings that it was never trained on. It is not trained."""
+"""A pretrained text encoder, kept frozen, which lets a model read wordings that it was never trained on."""
 
 import os
 import tempfile
@@ -56,6 +56,12 @@ class TextEncoder:
                 (network(**tokens).last_hidden_state * tokens["attention_mask"][..., None]).sum(dim=1)
             )
         return functional.normalize(torch.cat(sums).float(), dim=1)
+
+    def common_words(self, count: int) -> list[str]:
+        """The commonest first, going by the order of the tokenizer's vocabulary."""
+        numbers = self._loaded[0].get_vocab()
+        tokens = sorted(numbers, key=numbers.get)
+        return [each for each in tokens if len(each) > 1 and each.isascii() and each.isalpha()][:count]
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:

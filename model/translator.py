@@ -1,7 +1,7 @@
 """The one inference path. Inputs and outputs are in the store's units.
 
-Each `_all` method answers many requests at once, far faster than a loop over its single form would. A `seed` makes
-a variational model give a sample, and not its likeliest answer.
+Each `_all` method answers many requests at once, far faster than a loop over its single form would. A `seed`
+makes a variational model give a sample, and not its likeliest answer.
 """
 
 from collections.abc import Iterator, Sequence
@@ -63,7 +63,7 @@ class Translator:
 
     def check(self, sentence: str) -> None:
         """Raise SentenceError if the model would not act on this sentence."""
-        self.bundle.codec.reader.read([sentence])
+        self.sentence_codes([sentence])
 
     @torch.inference_mode()
     def describe_all(
@@ -88,13 +88,8 @@ class Translator:
     @torch.inference_mode()
     def sentence_codes(self, sentences: Sequence[str], seed: int | None = None) -> Floats:
         """Where sentences lie in the shared space: (N, Z)."""
-        parts = []
-        for rows in _in_parts(sentences):
-            words, embeddings = self.bundle.codec.reader.read(sentences[rows])
-            parts.append(
-                self.bundle.network.sentence.encode(pad_sequence(words), _lengths(words), embeddings)
-            )
-        return self._chosen(parts, seed)
+        reader, network = self.bundle.codec.reader, self.bundle.network.sentence
+        return self._chosen([reader.codes(sentences[rows], network) for rows in _in_parts(sentences)], seed)
 
     @torch.inference_mode()
     def action_codes(self, actions: Sequence[ArrayLike], visions: Visions, seed: int | None = None) -> Floats:
@@ -108,10 +103,8 @@ class Translator:
                     raise InputError(
                         f"There are {len(saw)} steps of vision for {len(moved)} steps of joints."
                     )
-            padded = pad_sequence(joints)
-            parts.append(
-                self.bundle.network.action.encode(padded, _held(seen, len(padded)), _lengths(joints))
-            )
+            padded, lengths = pad_sequence(joints), torch.tensor([len(each) for each in joints])
+            parts.append(self.bundle.network.action.encode(padded, _held(seen, len(padded)), lengths))
         return self._chosen(parts, seed)
 
     def _chosen(self, parts: list[Codes], seed: int | None) -> Floats:
@@ -189,10 +182,6 @@ def _in_parts(requests: Sequence[Any]) -> Iterator[slice]:
 def _held(sequences: Sequence[Tensor], steps: int) -> Tensor:
     """(steps, B, F), each sequence cut to length or with its last row held."""
     return torch.stack([each[torch.arange(steps).clamp(max=len(each) - 1)] for each in sequences], dim=1)
-
-
-def _lengths(sequences: Sequence[Tensor]) -> Tensor:
-    return torch.tensor([len(each) for each in sequences])
 
 
 def _one_row(values: Any) -> list[Any]:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -107,18 +108,20 @@ def text_model(cubes, tmp_path_factory):
     except OSError:
         pytest.skip(f"{TEXT_ENCODER} has not been downloaded; .ci/run fetches it")
     folder = tmp_path_factory.mktemp("text") / "model"
-    model_of(cubes, text_encoder=source, steps=300).bundle.save(folder)
+    with patch("prae.model.reader.MOST_VARIANTS", 512):
+        model_of(cubes, text_encoder=source, steps=300).bundle.save(folder)
     return folder
 
 
 def test_a_text_encoder_acts_on_new_wordings_and_refuses_what_is_far_from_training(text_model):
     model = load(text_model)
     motion = model.act("Please lift the green cube quickly!", [0, 0], RED_ON_THE_LEFT)
-    assert len(motion) == 5
+    assert len(motion) <= 6  # fast is 5 steps, and slowly 8
     np.testing.assert_allclose(motion[-1], [0, 1], atol=0.3)
     for sentence, message in [
         ("make me a sandwich", "too far"),
         ("don't lift red fast", "opposite"),
+        ("lift the cube fast", "more than one thing"),
         ("?", "no words"),
     ]:
         with pytest.raises(SentenceError, match=message):

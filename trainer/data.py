@@ -17,14 +17,12 @@ from ..core import PraeError, Signature
 from ..model import Bundle, Config, Translator, bare_words
 from ..model.batches import Example, Examples
 from ..model.codec import Codec, Longest, VisionKind
-from ..model.reader import Reader
-from ..model.text import TextEncoder
+from ..model.reader import PretrainedReader, Reader
 from ..model.vocabulary import Vocabulary
 from ..model.warm_start import require_same_shape
 from ..storage import Episode, Store
 
 NO_SENTENCE = "no sentence"
-SAME_SENTENCE = 0.9999  # the cosine between embeddings
 
 
 class DataError(PraeError):
@@ -101,7 +99,7 @@ def prepare(
     episodes = [*paired, *(selection.lone_actions if config.unpaired_rows else ())]
     lone_sentences = selection.lone_sentences if config.unpaired_rows else ()
     sentences = sorted({sentence for episode in paired for sentence in episode.sentences})
-    reader = _reader(sentences, lone_sentences, config, parent.codec.reader if parent else None)
+    reader = _reader(paired, lone_sentences, config, parent.codec.reader if parent else None)
     words = {each: tuple(reader.vocabulary.encode(each)) for each in (*sentences, *lone_sentences)}
 
     longest = Longest(max(episode.steps for episode in episodes), max(map(len, words.values())) - 2)
@@ -115,9 +113,9 @@ def prepare(
         [Example(e.steps, tuple(words[s] for s in e.sentences), e.scene, e.motion) for e in episodes],
         [words[sentence] for sentence in lone_sentences],
     )
-    if reader.text_encoder:
+    if isinstance(reader, PretrainedReader):
         texts = [reader.vocabulary.decode(numbers[1:]) for numbers in examples.sentences]
-        examples.embeddings = reader.scale(reader.text_encoder.embed(texts))
+        examples.embeddings = reader.for_training(texts)
 
     contents = [(e.id, e.checksums, e.sentences, e.scene, e.motion) for e in episodes]
     digest = hashlib.sha256(json.dumps([selection.signature.to_json(), contents, lone_sentences]).encode())
@@ -127,22 +125,21 @@ def prepare(
     return TrainingSet(codec, examples, tuple(ids), digest.hexdigest(), parent)
 
 
-def _reader(paired: Sequence[str], lone: Sequence[str], config: Config, old: Reader | None) -> Reader:
+def _reader(paired: Sequence[Episode], lone: Sequence[str], config: Config, old: Reader | None) -> Reader:
+    meanings = {sentence: frozenset(e.sentences) for e in paired for sentence in e.sentences}
     old_words = old.vocabulary.words if old else ()
-    vocabulary = Vocabulary.fit([*paired, *lone], first=old_words)
-    acted = {
-        part
-        for text in (*paired, *({*old_words} - {*(old.unpaired_words if old else ())}))
-        for part in bare_words(text)
-    }
-    unpaired_words = [word for word in vocabulary.words if not acted.issuperset(bare_words(word))]
+    vocabulary = Vocabulary.fit([*meanings, *lone], first=old_words)
+    acted_on = [*meanings, *(word for word in old_words if old and word not in old.unpaired_words)]
+    parts = {part for text in acted_on for part in bare_words(text)}
+    reader = Reader(vocabulary, [word for word in vocabulary.words if not parts.issuperset(bare_words(word))])
     if config.text_encoder == "none":
-        return Reader(vocabulary, unpaired_words)
-    encoder = (old and old.text_encoder) or TextEncoder.fetch(config.text_encoder)
-    known = encoder.embed(paired)
-    if old and old.known is not None:
-        known = torch.cat([old.known, known[(known @ old.known.T).amax(dim=1) < SAME_SENTENCE]])
-    return Reader(vocabulary, unpaired_words, encoder, known)
+        return reader
+    if 2 * len(set(meanings.values())) > len(paired):
+        # Free text, in which two episodes' sentences may well mean the same.
+        meanings = dict.fromkeys(meanings, frozenset())
+    return PretrainedReader.fit(
+        reader, config.text_encoder, meanings, old if isinstance(old, PretrainedReader) else None
+    )
 
 
 def _fitted_and_scaled(

@@ -48,7 +48,7 @@ def act_like_in_scene(
     scene: str | None,
     seed: int | None = None,
 ) -> tuple[Episode, NDArray[np.float32]]:
-    """As `act_in_scene`, but doing what an episode shows. With neither id nor scene, it starts where that did."""
+    """As `act_in_scene`, but doing what an episode shows. By default it starts where that did."""
     require_match(translator, store)
     shown = _named(translator, store, shown_id)
     episode = shown

@@ -1,8 +1,9 @@
-"""The fast path for training: a whole LSTM unrolling as one autograd node, with its backward pass written out.
+"""Training's fast path: a whole LSTM unrolling as one autograd node, with its backward pass written out.
 
-These networks are so small that torch takes longer to start each operation than to do it. So the loop over time
-is a compiled kernel, which does no work on padding, and each weight's gradient is one matrix product after it.
-Sequences do not depend on each other, so they are shared out between threads that never wait for one another.
+These networks are so small that torch takes longer to start each operation than to do it. So the loop over
+time is a compiled kernel, which does no work on padding, and each weight's gradient is one matrix product
+after it. Sequences do not depend on each other, so they are shared out between threads that never wait for
+one another.
 """
 
 from collections.abc import Sequence
@@ -35,7 +36,7 @@ def unroll(
 
 
 def kernels_for(cells: Sequence[Cell], fed: int, inputs: Tensor) -> Any:
-    """The module that can run these cells, or None. Using a model is not worth the wait for kernels to build."""
+    """The module that can run these cells, or None. Only training repays the wait for kernels to build."""
     if not (torch.is_grad_enabled() and isinstance(cells[0], LSTM)):
         return None
     if inputs.is_cuda:

@@ -1,7 +1,7 @@
 """The loops over time on a CPU, which Numba compiles when they are first used, and caches.
 
-A call takes some of a batch's sequences, longest first, so that those still running at a step are the first few.
-A row of the tape is one step of one sequence. The weights are those of weights.py, with each matrix in
+A call takes some of a batch's sequences, longest first, so that those still running at a step are the first
+few. A row of the tape is one step of one sequence. The weights are those of weights.py, with each matrix in
 panels, and `results` is room for the products of the three matrices. The kernels allocate nothing.
 """
 
@@ -12,19 +12,19 @@ import numba
 import numpy as np
 from numpy.polynomial import Polynomial
 
-from .cpu_products import OPTIONS, Array, multiply
+from .cpu_products import INNER_OPTIONS, OPTIONS, Array, multiply
 
 # Numba would take a plain 1 or 0.5 for a float64, and then do all the arithmetic in that.
 ONE, HALF = np.float32(1), np.float32(0.5)
 TANH_SATURATES = np.float32(9)
 
 kernel = numba.njit(cache=True, nogil=True, **OPTIONS)
-inlined = numba.njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)
+inlined = numba.njit(forceinline=True, **INNER_OPTIONS)
 
 
 def _tanh_as_a_ratio(depth: int) -> list[tuple[np.float32, ...]]:
     """Lambert's x / (1 + x^2 / (3 + x^2 / (5 + ...))) as x P(x^2) / Q(x^2), with the highest powers first."""
-    p, q = Polynomial(0), Polynomial(1)
+    p, q = Polynomial([0]), Polynomial([1])
     for odd in range(2 * depth - 1, 0, -2):
         p, q = q, odd * q + Polynomial([0, 1]) * p
     return [tuple(np.float32(each) for each in part.coef[::-1] / q.coef[0]) for part in (p, q)]

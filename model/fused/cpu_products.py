@@ -1,7 +1,7 @@
 """A few rows times a matrix of weights, for the kernels to call at every step.
 
-A BLAS rearranges the weights in each call, which for so few rows takes about as long as the product. Here they are
-rearranged once for all steps.
+A BLAS rearranges the weights in each call, which for so few rows takes about as long as the product. Here
+they are rearranged once for all steps.
 """
 
 from typing import Any
@@ -22,6 +22,7 @@ OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
     "_nrt": False,
 }
+INNER_OPTIONS = OPTIONS | {"no_cpython_wrapper": True}  # for what Python never calls, to compile sooner
 
 # A tile of the result stays in registers: with AVX2, eight of the sixteen.
 TILE_ROWS, TILE_COLUMNS = 4, 16
@@ -41,19 +42,19 @@ def room_for(rows: int, panels: Array) -> Array:
     return np.empty((rows + TILE_ROWS, panels.shape[-3] * TILE_COLUMNS), panels.dtype)
 
 
-@numba.njit(no_cpython_wrapper=True, **OPTIONS)
+@numba.njit(**INNER_OPTIONS)
 def multiply(rows: Array, panels: Array, out: Array) -> None:
     """`rows` (R, K) times the weights, into the first rows and columns of `out`."""
     last = len(rows) - 1
     for number in range(len(panels)):
         for i in range(0, len(rows), TILE_ROWS):
             tile = rows[i], rows[min(i + 1, last)], rows[min(i + 2, last)], rows[min(i + 3, last)]
-            _tile(tile, panels[number], out, i, number * TILE_COLUMNS)
+            _tile(tile, panels[number], out, i, number * TILE_COLUMNS)  # type: ignore[call-arg]
 
 
 @intrinsic
 def _tile(_: Any, rows_type: Any, panel_type: Any, out_type: Any, row_type: Any, column_type: Any) -> Any:
-    """out[row + r, column : column + TILE_COLUMNS] = rows[r] @ panel, written in LLVM's vector instructions."""
+    """out[row + r, column : column + TILE_COLUMNS] = rows[r] @ panel, in LLVM's vector instructions."""
 
     def generate(context: Any, code: Any, signature: Any, arguments: Any) -> None:
         def array(kind: Any, value: Any) -> Any:

@@ -62,7 +62,7 @@ class _Unrolling(torch.autograd.Function):
     def backward(ctx: Any, d_outputs: Tensor, d_final: Tensor) -> tuple[Tensor | None, ...]:
         code, lengths, weights, tape = ctx.saved
         del ctx.saved  # the kernel writes over the tape, so it serves only once
-        (steps, batch, width), (lowest_inputs, upper_inputs, d_gates, _) = d_outputs.shape, tape
+        (steps, batch, _), (lowest_inputs, upper_inputs, d_gates, _) = d_outputs.shape, tape
         shapes = [d_final.shape, (steps * batch, len(weights.readout)), (batch, *weights.by_unit.shape)]
         d_state, d_raw, d_by_unit = (d_final.new_empty(shape) for shape in shapes)
         arrays = [lengths, *weights, *tape, d_outputs, d_final, d_state, d_raw, d_by_unit]

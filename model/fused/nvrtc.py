@@ -1,4 +1,4 @@
-"""Building and launching CUDA source with NVRTC, which torch's CUDA wheels bring along. It needs no compiler."""
+"""Building and launching CUDA source with NVRTC, which comes with torch. It needs no compiler."""
 
 import ctypes
 from collections.abc import Sequence

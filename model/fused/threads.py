@@ -1,8 +1,8 @@
 """The threads that share a batch on a CPU.
 
-Torch's own threads meet after every operation, and spin while they wait. On small operations that gains little,
-and if any other program wants a core it makes a step several times slower. These meet only after a whole
-unrolling, and sleep while they wait.
+Torch's own threads meet after every operation, and spin while they wait. On small operations that gains
+little, and if any other program wants a core it makes a step several times slower. These meet only after a
+whole unrolling, and sleep while they wait.
 """
 
 from collections.abc import Callable, Iterator, Sequence

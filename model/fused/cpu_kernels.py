@@ -18,7 +18,6 @@ from .cpu_products import INNER_OPTIONS, OPTIONS, Array, multiply
 ONE, HALF = np.float32(1), np.float32(0.5)
 TANH_SATURATES = np.float32(9)
 
-kernel = numba.njit(cache=True, nogil=True, **OPTIONS)
 inlined = numba.njit(forceinline=True, **INNER_OPTIONS)
 
 
@@ -65,7 +64,7 @@ def add(to: Array, source: Array) -> None:
         to[i] += source[i]
 
 
-@kernel
+@numba.njit(cache=True, nogil=True, **OPTIONS)
 def forward(
     sequences: Array,
     counts: Array,
@@ -145,7 +144,7 @@ def _squash(values: Array, softmax: bool) -> None:
         values[k] /= total
 
 
-@kernel
+@numba.njit(cache=True, nogil=True, **OPTIONS)
 def backward(
     sequences: Array,
     counts: Array,

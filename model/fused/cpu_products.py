@@ -22,7 +22,8 @@ OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
     "_nrt": False,
 }
-INNER_OPTIONS = OPTIONS | {"no_cpython_wrapper": True}  # for what Python never calls, to compile sooner
+# For what Python never calls, which then compiles sooner.
+INNER_OPTIONS: dict[str, Any] = {**OPTIONS, "no_cpython_wrapper": True}
 
 # A tile of the result stays in registers: with AVX2, eight of the sixteen.
 TILE_ROWS, TILE_COLUMNS = 4, 16

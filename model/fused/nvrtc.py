@@ -4,7 +4,6 @@ import ctypes
 from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import torch
@@ -14,7 +13,11 @@ from torch import Tensor
 @cache
 def is_available() -> bool:
     """False under ROCm, and for builds of torch that come without NVIDIA's Python bindings."""
-    return bool(torch.version.cuda and find_spec("cuda") and find_spec("cuda.bindings"))
+    try:
+        _checked(import_module("cuda.bindings.nvrtc").nvrtcVersion())
+    except (ImportError, RuntimeError):
+        return False
+    return torch.version.cuda is not None
 
 
 def launch(source: str, name: str, blocks: int, threads: int, count: int, arrays: Sequence[Tensor]) -> None:

@@ -1,17 +1,20 @@
 """The fused unrolling and the graphed step, against the plain loop on the CPU."""
 
+import shutil
 from dataclasses import replace
+from functools import partial
 from unittest.mock import patch
 
 import checkout  # noqa: F401
 import pytest
 import torch
+from emulator import launch_on_cpu
 
 from prae.model import recurrent
 from prae.model.batches import Example, Examples
 from prae.model.cells import make_cell
 from prae.model.config import Config
-from prae.model.fused import kernels_for, threads, unroll
+from prae.model.fused import cuda, kernels_for, threads, unroll
 from prae.model.gradients import compute_gradients
 from prae.model.network import PairedAutoencoders
 from prae.model.presets import PRESETS
@@ -62,6 +65,23 @@ def problem(config, dtype=torch.float32):
     )
 
 
+def outputs_and_gradients(run, dtype, device, kind, layers, width, fed, squash, lengths):
+    torch.manual_seed(0)
+    sizes = [fed + 2] + [width] * (layers - 1)
+    cells = [make_cell(kind, size, width).to(device, dtype) for size in sizes]
+    shapes = [(9, len(lengths), 2), (len(lengths), 2 * layers * width), (fed, width), (fed,)]
+    given = [(torch.randn(shape) / 2).to(device, dtype).requires_grad_() for shape in shapes]
+    inputs, state, *readout = given
+    feedback = Feedback(torch.rand(len(lengths), fed).to(inputs), *readout, squash) if fed else None
+    assert kernels_for(cells, fed, inputs) is not None
+    outputs = run(cells, inputs, torch.tensor(lengths, device=device), state, feedback)
+    wanted = [*given[: 4 if fed else 2], *(weight for cell in cells for weight in cell.parameters())]
+    return [
+        *outputs,
+        *torch.autograd.grad(outputs, wanted, [torch.randn(o.shape).to(o) for o in outputs]),
+    ]
+
+
 @on_each_device
 @in_each_precision
 @pytest.mark.parametrize(
@@ -79,24 +99,29 @@ def problem(config, dtype=torch.float32):
 def test_unrolling_gives_the_plain_outputs_and_gradients(
     kind, layers, width, fed, squash, lengths, dtype, tolerance, device
 ):
-    def outputs_and_gradients(run, dtype, device):
-        torch.manual_seed(0)
-        sizes = [fed + 2] + [width] * (layers - 1)
-        cells = [make_cell(kind, size, width).to(device, dtype) for size in sizes]
-        shapes = [(9, len(lengths), 2), (len(lengths), 2 * layers * width), (fed, width), (fed,)]
-        given = [(torch.randn(shape) / 2).to(device, dtype).requires_grad_() for shape in shapes]
-        inputs, state, *readout = given
-        feedback = Feedback(torch.rand(len(lengths), fed).to(inputs), *readout, squash) if fed else None
-        assert kernels_for(cells, fed, inputs) is not None
-        outputs = run(cells, inputs, torch.tensor(lengths, device=device), state, feedback)
-        wanted = [*given[: 4 if fed else 2], *(weight for cell in cells for weight in cell.parameters())]
-        return [
-            *outputs,
-            *torch.autograd.grad(outputs, wanted, [torch.randn(o.shape).to(o) for o in outputs]),
-        ]
+    case = kind, layers, width, fed, squash, lengths
+    reference = outputs_and_gradients(plain_unroll, torch.float64, "cpu", *case)
+    assert_near(outputs_and_gradients(unroll, dtype, device, *case), reference, tolerance)
 
-    reference = outputs_and_gradients(plain_unroll, torch.float64, "cpu")
-    assert_near(outputs_and_gradients(unroll, dtype, device), reference, tolerance)
+
+@pytest.mark.skipif(not shutil.which("g++"), reason="there is no g++ to build the GPU's kernels for the CPU")
+@pytest.mark.parametrize(
+    "case",
+    [
+        ("lstm", 1, 5, 0, None, [3, 1]),
+        ("peephole_lstm", 3, 13, 5, "tanh", [2, 3]),
+        ("peephole_lstm", 1, 16, 35, "softmax", [2, 1]),
+    ],
+)
+def test_the_gpus_kernels_give_the_plain_outputs_and_gradients_on_threads_of_the_cpu(case, tmp_path):
+    with (
+        patch("prae.model.fused.kernels_for", return_value=cuda),
+        patch.object(cuda, "THREADS", 64),
+        patch.object(cuda.nvrtc, "launch", partial(launch_on_cpu, tmp_path)),
+    ):
+        emulated = outputs_and_gradients(unroll, torch.float64, "cpu", *case)
+    cuda._source.cache_clear()
+    assert_near(emulated, outputs_and_gradients(plain_unroll, torch.float64, "cpu", *case), 1e-11)
 
 
 @on_each_device

@@ -137,7 +137,8 @@ def test_a_dead_cluster_address_is_refused_at_once():
             pass
 
 
-def test_the_demo_records_trains_and_translates():
+def test_the_demo_records_trains_and_translates(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # on a busy machine, threads spend their time waiting
     pytest.importorskip("qi", reason="qi has no wheel for this platform")
     result = prae_json("demo")
     scores = result["scores"]["test"]

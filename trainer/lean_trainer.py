@@ -4,6 +4,7 @@ Each costs seconds to start, one after another. This rests on details of the Ray
 Ray's controller imports this file, so it must not import torch.
 """
 
+import gc
 import os
 from collections.abc import Callable
 from typing import Any
@@ -14,6 +15,7 @@ from ray.train.v2._internal.callbacks import DatasetsCallback
 from ray.train.v2._internal.callbacks.metrics import ControllerMetricsCallback, WorkerMetricsCallback
 from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
 from ray.train.v2._internal.constants import get_env_vars_to_propagate
+from ray.train.v2._internal.execution.callback import WorkerGroupCallback
 from ray.train.v2._internal.execution.controller import TrainController
 from ray.train.v2._internal.execution.scaling_policy import FixedScalingPolicy
 from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
@@ -38,7 +40,8 @@ class LeanTrainer(DataParallelTrainer):
         self._meanwhile = meanwhile
 
     def _create_default_callbacks(self) -> list[Any]:
-        return [each for each in super()._create_default_callbacks() if not isinstance(each, UNUSED)]
+        used = [each for each in super()._create_default_callbacks() if not isinstance(each, UNUSED)]
+        return [_RareCollection(), *used]
 
     def _initialize_and_run_controller(self, **arguments: Any) -> Any:
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
@@ -76,3 +79,10 @@ class _NoAutoscaling(FixedScalingPolicy):
 
     def _cancel_resource_request(self) -> None:
         pass
+
+
+class _RareCollection(WorkerGroupCallback):
+    """Searching torch for garbage while it loads takes a worker half a second."""
+
+    def after_worker_group_start(self, worker_group: Any) -> None:
+        worker_group.execute(gc.set_threshold, 50_000)

@@ -1,18 +1,28 @@
 """`prae data`: the store."""
 
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
+from . import editing
 from .options import data_option, json_option
-from .output import print_json, print_table, progress_bars, remark
+from .output import print_json, print_table, progress_bars
 
 
-@click.group()
+@click.group(
+    commands=[
+        editing.relabel,
+        editing.exclude,
+        editing.restore,
+        editing.split,
+        editing.merge,
+        editing.undo,
+        editing.history,
+    ]
+)
 def data() -> None:
-    """Import, look at and check episodes."""
+    """Import, look at, edit and check episodes."""
 
 
 @data.command("import")
@@ -31,22 +41,8 @@ def import_(source: Path, format_name: str | None, data: str, as_json: bool) -> 
     from ..storage import import_data
 
     with progress_bars() as bars:
-
-        def track(recordings: Sequence[Any]) -> Iterator[Any]:
-            for done, recording in enumerate(recordings, start=1):
-                bars.show("Importing", done, len(recordings))
-                yield recording
-
-        result = import_data(source, data, format_name, track)
-    if result.labelled_differently:
-        remark(f"{result.labelled_differently} episode(s) have other labels in the store, which were kept.")
-    if as_json:
-        print_json(vars(result))
-    else:
-        click.echo(
-            f"Added {result.added} episodes; {result.already_present} were there already. "
-            f"{data} now has {result.episodes}."
-        )
+        result = import_data(source, data, format_name, editing.tracker(bars, "Importing"))
+    editing.report_added(vars(result), data, as_json)
 
 
 @data.command()
@@ -71,9 +67,10 @@ def info(data: str, as_json: bool) -> None:
 
 
 @data.command("list")
+@click.option("--excluded", is_flag=True, help="List the excluded episodes instead.")
 @data_option
 @json_option
-def list_(data: str, as_json: bool) -> None:
+def list_(excluded: bool, data: str, as_json: bool) -> None:
     """List the episodes, with their ids.
 
     \b
@@ -82,7 +79,7 @@ def list_(data: str, as_json: bool) -> None:
     """
     from ..storage import open_store
 
-    episodes = open_store(data).episodes()
+    episodes = [e for e in open_store(data).episodes(include_excluded=True) if e.labels.excluded == excluded]
     if as_json:
         print_json({"episodes": [{"id": e.id, "steps": e.steps, **vars(e.labels)} for e in episodes]})
     else:
@@ -120,4 +117,6 @@ def _readable(value: Any) -> str:
         return ", ".join(f"{name} {count}" for name, count in value.items())
     if isinstance(value, list):
         return " to ".join(dict.fromkeys(f"{end:.4g}" for end in value))
+    if isinstance(value, float):
+        return f"{value:.4g}"
     return ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)

@@ -1,7 +1,7 @@
 """What every other package shares: the error base, the version and the signature."""
 
 from .errors import PraeError, did_you_mean
-from .signature import Signature, SignatureError
+from .signature import Signature, SignatureError, same_head_pose
 from .version import version
 
-__all__ = ["PraeError", "Signature", "SignatureError", "did_you_mean", "version"]
+__all__ = ["PraeError", "Signature", "SignatureError", "did_you_mean", "same_head_pose", "version"]

@@ -1,6 +1,7 @@
 """The facts that must agree before episodes are mixed, or a model meets data or a robot."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields
 from typing import Any, Literal
 
@@ -46,10 +47,15 @@ class Signature:
         return cls(**values)
 
 
+def same_head_pose(one_rad: Iterable[float], other_rad: Iterable[float]) -> bool:
+    """Of two (yaw, pitch). A pose that could not be read, and so is NaN, is the same as none."""
+    return math.dist(one_rad, other_rad) <= HEAD_TOLERANCE_RAD
+
+
 def _agree(name: str, mine: Any, theirs: Any) -> bool:
     if mine is not None and theirs is not None:
         if name == "head_pose_rad":
-            return math.dist(mine, theirs) <= HEAD_TOLERANCE_RAD
+            return same_head_pose(mine, theirs)
         if name == "period_s":
             return math.isclose(mine, theirs, rel_tol=1e-6)
     return bool(mine == theirs)

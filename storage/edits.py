@@ -2,49 +2,93 @@
 
 import time
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from . import groups
+from . import groups, receipts
 from .errors import DamageError
 
 
 @dataclass(frozen=True)
-class Edits:
+class Edit:
+    note: str = ""  # what it does, for people
+    labels: dict[str, dict[str, Any]] = field(default_factory=dict)  # changed labels, by episode id
+    sentences: tuple[str, ...] = ()  # sentences with no episode
+    merged: tuple[str, ...] = ()  # ids of episodes, copied from another store, that now count as present
+    undoes: int | None = None  # the number of an earlier edit
+    added_ns: int = field(default_factory=time.time_ns)
+
+
+@dataclass(frozen=True)
+class Outcome:
     """What the log comes to, when played in order."""
 
-    labels: dict[str, dict[str, Any]]  # changed labels, by episode id
-    sentences: tuple[str, ...]  # sentences with no episode
+    labels: dict[str, dict[str, Any]] = field(default_factory=dict)
+    sentences: tuple[str, ...] = ()
+    merged: frozenset[str] = frozenset()
+
+    def excludes(self, episode_id: str) -> bool:
+        return bool(self.labels.get(episode_id, {}).get("excluded"))
 
 
-def append(root: Path, labels: dict[str, dict[str, Any]], sentences: tuple[str, ...]) -> None:
-    record = {"added_ns": time.time_ns(), "labels": labels, "sentences": sentences}
+def append(root: Path, edit: Edit) -> int:
+    """Returns the edit's number."""
     while True:
+        number = len(_names(root))
         try:
-            with groups.staged(root / "staging", root / "edits" / _name(len(_entries(root)))) as folder:
-                groups.write(folder, record)
+            with groups.staged(root / "staging", root / "edits" / _name(number)) as folder:
+                groups.write(folder, asdict(edit))
         except groups.NameTakenError:
             continue  # another writer took this number
-        return
+        receipts.leave(root, "edit", _name(number))
+        return number
 
 
-def replay(root: Path) -> Edits:
+def history(root: Path) -> list[Edit]:
+    """An edit's number is its place in the list."""
+    return [Edit(**groups.read_record(root / "edits" / name)) for name in _names(root)]
+
+
+def undone(log: list[Edit]) -> set[int]:
+    """The numbers of the edits that no longer count. Read backwards, because an undo can be undone."""
+    numbers: set[int] = set()
+    for number, edit in reversed(list(enumerate(log))):
+        if edit.undoes is not None and number not in numbers:
+            numbers.add(edit.undoes)
+    return numbers
+
+
+def replay(root: Path) -> Outcome:
+    log = history(root)
+    passed_over = undone(log)
     labels: dict[str, dict[str, Any]] = defaultdict(dict)
     sentences: list[str] = []
-    for record in map(groups.read_record, _entries(root)):
-        for episode_id, changes in record["labels"].items():
-            labels[episode_id].update(changes)
-        sentences += record["sentences"]
-    return Edits(dict(labels), tuple(dict.fromkeys(sentences)))
+    merged: set[str] = set()
+    for number, edit in enumerate(log):
+        if number not in passed_over:
+            for episode_id, changes in edit.labels.items():
+                labels[episode_id].update(changes)
+            sentences += edit.sentences
+            merged.update(edit.merged)
+    return Outcome(dict(labels), tuple(dict.fromkeys(sentences)), frozenset(merged))
 
 
-def _entries(root: Path) -> list[Path]:
-    entries = groups.members(root / "edits")
-    for number, entry in enumerate(entries):
-        if entry.name != _name(number):
-            raise DamageError(f"{root} is damaged: edit {_name(number)} is missing before {entry.name}.")
-    return entries
+def require_whole(root: Path) -> None:
+    """A gap in the numbers shows a lost edit, but only its receipt shows the loss of the newest."""
+    for name in sorted(receipts.names(root, "edit") - set(_names(root))):
+        raise DamageError(f"{root} is damaged: edit {name} is missing.")
+
+
+def _names(root: Path) -> list[str]:
+    names = groups.members(root / "edits")
+    if names != list(map(_name, range(len(names)))):
+        # A listing made while others append can miss one edit and show the next. A second one has both.
+        listed = set(groups.members(root / "edits"))
+        for number in range(len(names)):
+            if _name(number) not in listed:
+                raise DamageError(f"{root} is damaged: edit {_name(number)} is missing before {names[-1]}.")
+    return list(map(_name, range(len(names))))
 
 
 def _name(number: int) -> str:

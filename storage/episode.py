@@ -57,8 +57,14 @@ class Recording:
     measurements: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # further arrays, by name
     source: str = ""
     times_measured: bool = True  # false where the source had no times, and they follow from the period
+    timing: Mapping[str, float] = field(default_factory=dict)  # figures for the whole episode, in seconds
+    conditions: Mapping[str, str | float] = field(default_factory=dict)  # such as the camera's exposure
 
-    def checked_arrays(self) -> dict[str, NDArray[Any]]:
+    def checked(self) -> "CheckedRecording":
+        arrays = self._checked_arrays()
+        return CheckedRecording(self, arrays, {name: groups.checksum(a) for name, a in arrays.items()})
+
+    def _checked_arrays(self) -> dict[str, NDArray[Any]]:
         """The arrays as they are stored, having checked them against each other and the signature."""
         times_s = np.asarray(self.times_s, np.float64)
         if times_s.ndim != 1 or not len(times_s) or not (np.diff(times_s) > 0).all():
@@ -87,16 +93,30 @@ class Recording:
                 raise StoreError(f"{name} has {len(values)} rows for {len(times_s)} steps.")
             arrays[name] = np.asarray(values, np.float64)
         for name, values in arrays.items():
-            if not np.isfinite(values).all():
+            if name != "frames" and not np.isfinite(values).all():
                 raise StoreError(f"{name} has a value that is not a finite number.")
         return arrays
+
+
+@dataclass(frozen=True)
+class CheckedRecording:
+    recording: Recording
+    arrays: dict[str, NDArray[Any]]
+    checksums: dict[str, str]
+
+
+def gap_range(times_s: NDArray[Any]) -> dict[str, float]:
+    gaps_s = np.diff(times_s)
+    return (
+        {"shortest_gap_s": float(gaps_s.min()), "longest_gap_s": float(gaps_s.max())} if len(gaps_s) else {}
+    )
 
 
 class Episode:
     """An episode in a store, with its labels as edited. Arrays are read when asked for, and checked."""
 
     def __init__(self, folder: Path, record: dict[str, Any], labels: Labels) -> None:
-        self._folder = folder
+        self.folder = folder
         self.id = folder.name
         self.labels = labels
         self.sentences, self.split = labels.sentences, labels.split
@@ -106,9 +126,18 @@ class Episode:
         self.source: str = record["source"]
         self.times_measured: bool = record["times_measured"]
         self.added_ns: int = record["added_ns"]
+        self.conditions: dict[str, str | float] = record.get("conditions", {})
+        self._timing: dict[str, float] | None = record.get("timing")
 
     def __repr__(self) -> str:
         return f"<Episode {self.id}, {self.steps} steps, {self.split}, {list(self.sentences)}>"
+
+    @property
+    def timing(self) -> dict[str, float]:
+        """The shortest and longest gap between steps and, from the collector, worst lateness and skew."""
+        if self._timing is None:  # the record need not hold them
+            self._timing = gap_range(self.read("times_s")) if self.times_measured else {}
+        return self._timing
 
     @cached_property
     def times_s(self) -> NDArray[np.float64]:
@@ -137,4 +166,4 @@ class Episode:
         """Any of the episode's arrays, measurements included."""
         if not self.has(name):
             raise StoreError(f"Episode {self.id} has no {name}. It has {', '.join(self.checksums)}.")
-        return groups.read_array(self._folder, name, self.checksums[name])
+        return groups.read_array(self.folder, name, self.checksums[name])

@@ -11,6 +11,10 @@ class AlreadyStoredError(StoreError):
     """An episode's id is taken."""
 
 
+class NotMergedError(StoreError):
+    """An episode's folder is in the store, but no merge that stands has brought it in."""
+
+
 class DamageError(StoreError):
     """What is on disk is not what was written."""
 

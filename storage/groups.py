@@ -12,9 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import zarr
 from numpy.typing import NDArray
-from zarr.codecs import BloscCodec, Crc32cCodec
 
 from .errors import DamageError
 
@@ -50,6 +48,10 @@ def staged(staging: Path, target: Path) -> Iterator[Path]:
 
 
 def write(folder: Path, record: dict[str, Any], arrays: Mapping[str, NDArray[Any]] | None = None) -> None:
+    # Imported late, here and below, because it takes longer than listing a large store does.
+    import zarr
+    from zarr.codecs import BloscCodec, Crc32cCodec
+
     group = zarr.create_group(folder, zarr_format=3, attributes={**record, "sha256": _digest(record)})
     for name, values in (arrays or {}).items():
         steps = min(len(values), CHUNK_FRAMES if values.ndim > 2 else CHUNK_STEPS)
@@ -61,6 +63,11 @@ def write(folder: Path, record: dict[str, Any], arrays: Mapping[str, NDArray[Any
             # Zarr leaves out chunks of zeros, which would then look the same as lost ones.
             config={"write_empty_chunks": True},
         )
+
+
+def make_empty(folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    (folder / "zarr.json").write_text(json.dumps({"zarr_format": 3, "node_type": "group"}))
 
 
 def read_record(folder: Path) -> dict[str, Any]:
@@ -76,6 +83,8 @@ def read_record(folder: Path) -> dict[str, Any]:
 
 
 def read_array(folder: Path, name: str, expected_checksum: str) -> NDArray[Any]:
+    import zarr
+
     try:
         values = np.asarray(zarr.open_array(folder / name, mode="r", zarr_format=3)[...])
     except PermissionError:
@@ -94,10 +103,11 @@ def checksum(values: NDArray[Any]) -> str:
     return digest.hexdigest()
 
 
-def members(folder: Path) -> list[Path]:
-    """The groups in a folder, in name order, less what a file manager or notebook leaves there."""
+def members(folder: Path) -> list[str]:
+    """The names of the groups in a folder, in order, less what a file manager or notebook leaves there."""
     try:
-        return sorted(path for path in folder.iterdir() if path.is_dir() and not path.name.startswith("."))
+        with os.scandir(folder) as entries:
+            return sorted(entry.name for entry in entries if entry.is_dir() and entry.name[0] != ".")
     except FileNotFoundError as error:
         raise DamageError(f"{folder.parent} is damaged: its {folder.name} folder is missing.") from error
 

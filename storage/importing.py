@@ -9,8 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import groups, prae_text
-from .episode import Recording
+from . import prae_text
+from .episode import CheckedRecording
 from .errors import AlreadyStoredError, SourceError
 from .store import open_or_create_store
 
@@ -30,7 +30,7 @@ def import_data(
     source: Path,
     store_path: str | os.PathLike[str],
     format_name: str | None = None,
-    track: Callable[[Sequence[Recording]], Iterable[Recording]] = iter,
+    track: Callable[[Sequence[CheckedRecording]], Iterable[CheckedRecording]] = iter,
 ) -> ImportResult:
     """Add what the store lacks. The whole source is read and checked first, so a bad file changes nothing."""
     if not source.exists():
@@ -40,28 +40,28 @@ def import_data(
         raise SourceError(f"{source} is in no format that prae reads. {prae_text.EXPECTED}")
     if format_name not in FORMATS:
         raise SourceError(f"Unknown format {format_name!r}. Known: {', '.join(FORMATS)}.")
-    recordings = FORMATS[format_name][1](source)
+    recordings = [recording.checked() for recording in FORMATS[format_name][1](source)]
     ids = _content_ids(recordings)
 
-    store = open_or_create_store(store_path, recordings[0].signature)
+    store = open_or_create_store(store_path, recordings[0].recording.signature)
     present = {episode.id: episode.labels for episode in store.episodes(include_excluded=True)}
     added = differing = 0
-    for recording, episode_id in zip(track(recordings), ids, strict=True):
+    for checked, episode_id in zip(track(recordings), ids, strict=True):
         if episode_id in present:
-            differing += present[episode_id] != recording.labels
+            differing += present[episode_id] != checked.recording.labels
             continue
         with suppress(AlreadyStoredError):  # by another import, running beside this one
-            store.add(recording, episode_id)
+            store.add(checked, episode_id)
             added += 1
     return ImportResult(added, len(recordings) - added, differing, len(store))
 
 
-def _content_ids(recordings: Sequence[Recording]) -> list[str]:
+def _content_ids(recordings: Sequence[CheckedRecording]) -> list[str]:
     """Ids that follow from the numbers alone, so that moving or renaming the source adds no second copy."""
     copies: Counter[str] = Counter()
     ids = []
     for recording in recordings:
-        content = json.dumps({name: groups.checksum(a) for name, a in recording.checked_arrays().items()})
+        content = json.dumps(recording.checksums)
         # A simulator can make the same take twice. Both are kept.
         copies[content] += 1
         ids.append(hashlib.sha256(f"{content}{copies[content]}".encode()).hexdigest()[:16])

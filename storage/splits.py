@@ -20,23 +20,31 @@ def hold_out(
     train = [episode for episode in episodes if episode.split == "train"]
     if named := [episode for episode in episodes if episode.split == "validation"]:
         return train, named
+    drawn = draw_share(train, VALIDATION_SHARE, seed, words_of)
+    return [e for e in train if e.id not in drawn], [e for e in train if e.id in drawn]
 
+
+def draw_share(
+    train: Sequence[Episode], share: float, seed: int, words_of: Callable[[str], Iterable[str]]
+) -> set[str]:
+    """The ids of about this share of the episodes, drawn as `hold_out` draws them."""
     patterns: dict[Hashable, list[Episode]] = defaultdict(list)
     for episode in sorted(train, key=lambda episode: episode.id):
         is_named = episode.scene is not None and episode.motion is not None
         patterns[(episode.scene, episode.motion) if is_named else episode.id].append(episode)
     # With a single scene, every pattern is the only one with its motion, and only takes can be spared.
     takes = [[episode] for pattern in patterns.values() for episode in pattern]
-    drawn = _draw(list(patterns.values()), seed, words_of) or _draw(takes, seed, words_of)
-    return [e for e in train if e.id not in drawn], [e for e in train if e.id in drawn]
+    return _draw(list(patterns.values()), share, seed, words_of) or _draw(takes, share, seed, words_of)
 
 
-def _draw(units: list[list[Episode]], seed: int, words_of: Callable[[str], Iterable[str]]) -> set[str]:
+def _draw(
+    units: list[list[Episode]], share: float, seed: int, words_of: Callable[[str], Iterable[str]]
+) -> set[str]:
     def needs(unit: list[Episode]) -> set[Hashable]:
         words = {word for episode in unit for sentence in episode.sentences for word in words_of(sentence)}
         return words | {("motion", episode.motion) for episode in unit}
 
-    wanted = max(1, round(VALIDATION_SHARE * sum(map(len, units))))
+    wanted = max(1, round(share * sum(map(len, units))))
     left_in_training = Counter(need for unit in units for need in needs(unit))
     times_drawn: Counter[Hashable] = Counter()
     drawn: set[str] = set()

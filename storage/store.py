@@ -7,19 +7,20 @@ import shutil
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
-import zarr
-
 from ..core import Signature, did_you_mean
-from . import edits, groups
-from .episode import Episode, Labels, Recording, checked_sentences
-from .errors import AlreadyStoredError, DamageError, StoreError
+from . import edits, groups, receipts
+from .edits import Edit
+from .episode import CheckedRecording, Episode, Labels, Recording, checked_sentences, gap_range
+from .errors import AlreadyStoredError, DamageError, NotMergedError, StoreError
+from .listing import Listing
 
 FORMAT = "prae-store"
 FORMAT_VERSION = 1
+ID = re.compile("[0-9a-f]{16}")
 
 
 @dataclass(frozen=True)
@@ -53,85 +54,156 @@ class Store:
 
     def episodes(self, *, include_excluded: bool = False) -> list[Episode]:
         """In the order in which they were added."""
-        changes = edits.replay(self.path).labels
-        episodes = [_read_episode(folder, changes) for folder in self._folders()]
-        episodes.sort(key=lambda episode: episode.added_ns)
-        return [episode for episode in episodes if include_excluded or not episode.labels.excluded]
+        return Listing(self.path).episodes(include_excluded=include_excluded)
 
     def get(self, id_or_start: str) -> Episode:
         """The episode, even if excluded, whose id is or starts with this."""
-        folders = self._folders()
-        found = [folder for folder in folders if folder.name.startswith(id_or_start)]
-        if len(found) != 1:
-            problem = "More than one episode's" if found else "No episode's"
-            nearest = did_you_mean(id_or_start, [folder.name for folder in found or folders])
-            raise StoreError(f"{problem} id starts with {id_or_start!r} in {self.path}. {nearest}")
-        return _read_episode(found[0], edits.replay(self.path).labels)
+        [episode_id] = self.full_ids([id_or_start])
+        return self._episode(episode_id, edits.replay(self.path))
+
+    def full_ids(self, ids_or_starts: Sequence[str]) -> list[str]:
+        """Whole ids for first digits. Lost episodes have theirs too, so that they can be excluded."""
+        if all(ID.fullmatch(each) and (self.path / "episodes" / each).is_dir() for each in ids_or_starts):
+            return list(ids_or_starts)
+        ids = self._all_ids(edits.replay(self.path))
+
+        def complete(start: str) -> str:
+            found = [each for each in ids if start and each.startswith(start)]
+            if len(found) != 1:
+                problem = "More than one episode's" if found else "No episode's"
+                nearest = did_you_mean(start, found or ids)
+                raise StoreError(f"{problem} id starts with {start!r} in {self.path}. {nearest}")
+            return found[0]
+
+        return [start if start in ids else complete(start) for start in ids_or_starts]
 
     @property
     def unpaired_sentences(self) -> tuple[str, ...]:
         return edits.replay(self.path).sentences
 
-    def add(self, recording: Recording, episode_id: str | None = None) -> str:
+    def add(self, recording: Recording | CheckedRecording, episode_id: str | None = None) -> str:
         """Save an episode for good, and return its id."""
+        checked = recording.checked() if isinstance(recording, Recording) else recording
+        recording = checked.recording
         self.signature.require(recording.signature, mine=f"the store {self.path}", theirs="The episode")
-        episode_id = episode_id or secrets.token_hex(8)
-        if not re.fullmatch("[0-9a-f]{16}", episode_id):
+        episode_id = episode_id or new_id()
+        if not ID.fullmatch(episode_id):
             raise StoreError(f"An episode's id is 16 hexadecimal digits, not {episode_id!r}.")
-        arrays = recording.checked_arrays()
+        gaps = gap_range(checked.arrays["times_s"]) if recording.times_measured else {}
         record = {
             "id": episode_id,
             "added_ns": time.time_ns(),
             "source": recording.source,
             "steps": len(recording.times_s),
             "times_measured": recording.times_measured,
+            "timing": {**recording.timing, **gaps},
+            "conditions": dict(recording.conditions),
             "labels": asdict(recording.labels),
-            "checksums": {name: groups.checksum(values) for name, values in arrays.items()},
+            "checksums": checked.checksums,
         }
         try:
             with groups.staged(self.path / "staging", self.path / "episodes" / episode_id) as folder:
-                groups.write(folder, record, arrays)
+                groups.write(folder, record, checked.arrays)
         except groups.NameTakenError:
-            raise AlreadyStoredError(f"{self.path} already has an episode {episode_id}.") from None
+            self._adopt(episode_id, checked)
+        receipts.leave(self.path, "episode", episode_id)
         return episode_id
 
-    def edit(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
-        """Change labels by episode id, as in `{id: {"split": "test"}}`: all of them, or on an error none."""
-        episodes = {episode.id: episode for episode in self.episodes(include_excluded=True)}
+    def edit(self, changes: Mapping[str, Mapping[str, Any]], note: str = "") -> int:
+        """Change labels by episode id, as in `{id: {"split": "test"}}`: all of them, or on an error none.
+
+        Returns the edit's number, for `undo`.
+        """
+        outcome = edits.replay(self.path)
+        ids = self._all_ids(outcome)
         label_names = [field.name for field in fields(Labels)]
         for episode_id, labels in changes.items():
-            if episode_id not in episodes:
-                raise StoreError(
-                    f"No episode has the id {episode_id!r}. {did_you_mean(episode_id, episodes)}"
-                )
+            if episode_id not in ids:
+                raise StoreError(f"No episode has the id {episode_id!r}. {did_you_mean(episode_id, ids)}")
             for name in labels.keys() - label_names:
                 raise StoreError(f"Unknown label {name!r}. {did_you_mean(name, label_names)}")
-            replace(episodes[episode_id].labels, **labels)  # raises on a bad value
-        edits.append(self.path, {episode_id: dict(labels) for episode_id, labels in changes.items()}, ())
+            Labels(**labels)  # raises on a bad value
+            try:
+                self._episode(episode_id, outcome)
+            except DamageError:
+                if labels != {"excluded": True}:  # all that can be done with a damaged or lost one
+                    raise
+        plain = {episode_id: dict(labels) for episode_id, labels in changes.items()}
+        return edits.append(self.path, Edit(note or f"edit {len(changes)} episode(s)", labels=plain))
 
     def add_sentences(self, sentences: Sequence[str]) -> None:
         """Keep sentences that describe no episode."""
-        edits.append(self.path, {}, checked_sentences(sentences))
+        checked = checked_sentences(sentences)
+        edits.append(self.path, Edit(f"add {len(checked)} sentence(s)", sentences=checked))
+
+    def history(self) -> list[tuple[Edit, bool]]:
+        """Each edit, at its number, and whether it has been undone."""
+        log = edits.history(self.path)
+        undone = edits.undone(log)
+        return [(edit, number in undone) for number, edit in enumerate(log)]
+
+    def undo(self, number: int | None = None) -> int:
+        """Take back an edit, by default the newest that stands, and return its number."""
+        standing = {n: edit for n, (edit, undone) in enumerate(self.history()) if not undone}
+        if number is None:
+            number = max((n for n, edit in standing.items() if edit.undoes is None), default=None)
+        if number is None or number not in standing:
+            which = "edit" if number is None else f"edit {number}"
+            raise StoreError(f"{self.path} has no {which} to undo. `prae data history` lists the edits.")
+        edits.append(self.path, Edit(f"undo edit {number}", undoes=number))
+        return number
 
     def verify(self) -> tuple[int, dict[str, str]]:
         """Read every byte. Returns the number of episodes, and what is wrong, by episode id or "edits"."""
         damaged: dict[str, str] = {}
+        outcome = edits.Outcome()
         try:
-            edits.replay(self.path)
+            outcome = edits.replay(self.path)
+            edits.require_whole(self.path)
         except DamageError as error:
             damaged["edits"] = str(error)
-        folders = self._folders()
-        for folder in folders:
+        count = 0
+        for episode_id in sorted(self._all_ids(outcome)):
+            if not (self.path / "episodes" / episode_id).exists() and outcome.excludes(episode_id):
+                continue  # a loss that the user knows of
             try:
-                episode = _read_episode(folder, {})
+                episode = self._episode(episode_id, outcome)
                 for name in episode.checksums:
                     episode.read(name)
+            except NotMergedError:
+                continue
             except DamageError as error:
-                damaged[folder.name] = str(error)
-        return len(folders), damaged
+                damaged[episode_id] = str(error)
+            count += 1
+        return count, damaged
 
-    def _folders(self) -> list[Path]:
-        return groups.members(self.path / "episodes")
+    def _all_ids(self, outcome: edits.Outcome) -> set[str]:
+        """Of the episodes that are here, and of those that should be."""
+        expected = receipts.names(self.path, "episode") | outcome.labels.keys()
+        return expected.union(groups.members(self.path / "episodes"))
+
+    def _episode(self, episode_id: str, outcome: edits.Outcome) -> Episode:
+        if not (self.path / "episodes" / episode_id).exists():
+            raise DamageError(
+                f"{self.path} is damaged: the folder of episode {episode_id} is gone. Copy it back from a "
+                f"backup, or accept the loss with `prae data exclude {episode_id}`."
+            )
+        if (episode := Listing(self.path).episode(episode_id, outcome)) is None:
+            raise NotMergedError(f"Episode {episode_id} is of a merge that was undone or did not finish.")
+        return episode
+
+    def _adopt(self, episode_id: str, checked: CheckedRecording) -> None:
+        """An id that is taken can still be added if it is the same episode, left by a merge that is void."""
+        is_hidden = Listing(self.path).episode(episode_id, edits.replay(self.path)) is None
+        record = groups.read_record(self.path / "episodes" / episode_id)
+        if not is_hidden or record["checksums"] != checked.checksums:
+            raise AlreadyStoredError(f"{self.path} already has an episode {episode_id}.") from None
+        labels = {episode_id: asdict(checked.recording.labels)}
+        edits.append(self.path, Edit(f"add {episode_id}", labels=labels, merged=(episode_id,)))
+
+
+def new_id() -> str:
+    return secrets.token_hex(8)
 
 
 def open_store(path: str | os.PathLike[str]) -> Store:
@@ -181,8 +253,8 @@ def _create(path: Path, signature: Signature, skeleton: Sequence[Bone]) -> None:
             os.chown(folder, -1, path.stat().st_gid)
             shutil.copystat(path, folder)
         groups.write(folder, header)
-        for name in ("episodes", "edits", "staging"):
-            zarr.create_group(folder / name, zarr_format=3)
+        for name in ("episodes", "edits", "staging", "receipts"):
+            groups.make_empty(folder / name)
 
 
 def _local(path: str | os.PathLike[str]) -> Path:
@@ -196,10 +268,3 @@ def _has_header(folder: Path) -> bool:
         return groups.read_record(folder).get("format") == FORMAT
     except (DamageError, NotADirectoryError):
         return False
-
-
-def _read_episode(folder: Path, changes: Mapping[str, Mapping[str, Any]]) -> Episode:
-    record = groups.read_record(folder)
-    if record.get("id") != folder.name:
-        raise DamageError(f"{folder} is a copy of episode {record.get('id')}, or was renamed from it.")
-    return Episode(folder, record, Labels(**{**record["labels"], **changes.get(folder.name, {})}))

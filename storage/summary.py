@@ -3,8 +3,6 @@
 from collections import Counter
 from typing import Any
 
-import numpy as np
-
 from .episode import SPLITS
 from .store import Store
 
@@ -15,7 +13,11 @@ def summarise(store: Store) -> dict[str, Any]:
     splits = Counter(episode.split for episode in episodes)
     takes = Counter((e.scene, e.motion) for e in episodes if e.scene is not None and e.motion is not None)
     lengths = [episode.steps for episode in episodes]
-    gaps_s = np.concatenate([[], *(np.diff(e.times_s) for e in episodes if e.times_measured)])
+
+    def figures(name: str) -> list[float]:
+        return [episode.timing[name] for episode in episodes if name in episode.timing]
+
+    gaps_s = figures("shortest_gap_s") + figures("longest_gap_s")
     return {
         "episodes": len(episodes),
         "excluded": len(everything) - len(episodes),
@@ -30,6 +32,8 @@ def summarise(store: Store) -> dict[str, Any]:
         "motions": len({motion for _, motion in takes}),
         "patterns": len(takes),
         "takes_a_pattern": [min(takes.values()), max(takes.values())] if takes else None,
-        "measured_period_s": [float(gaps_s.min()), float(gaps_s.max())] if len(gaps_s) else None,
+        "measured_period_s": [min(gaps_s), max(gaps_s)] if gaps_s else None,
+        "worst_lateness_s": max(figures("worst_lateness_s"), default=None),
+        "worst_skew_s": max(figures("worst_skew_s"), default=None),
         "signature": store.signature.to_json(),
     }

@@ -52,7 +52,7 @@ def test_plain_zarr_reads_the_store(store):
     root = zarr.open(store.path, mode="r")
     assert root.metadata.zarr_format == 3
     assert root.attrs["format_version"] == 1
-    assert len(root.members(max_depth=None)) == 3 + 3 * 4 + 1
+    assert len(root.members(max_depth=None)) == 4 + 3 * 4 + 1 + 4  # folders, episodes, edit, receipts
     np.testing.assert_array_equal(root[f"episodes/{episode.id}/joints"][:], episode.joints)
 
 

@@ -1,5 +1,7 @@
 """`prae data`: the store."""
 
+import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +10,7 @@ import click
 from . import editing
 from .options import data_option, json_option
 from .output import print_json, print_table, progress_bars
+from .robot_options import announce_page, page_options
 
 
 @click.group(
@@ -110,6 +113,27 @@ def verify(data: str, as_json: bool) -> None:
         click.echo(f"All {count} episodes are whole.")
     if damaged:
         raise click.exceptions.Exit(1)
+
+
+@data.command()
+@click.option("--plan", "plan_name", metavar="FILE", help="Show coverage against this plan.")
+@page_options
+@data_option
+def view(plan_name: str | None, page_host: str, page_port: int | None, data: str) -> None:
+    """Serve a page on which to scrub through, relabel and exclude episodes, until Ctrl-C.
+
+    \b
+    Example:
+      prae data view --plan cubes
+    """
+    from ..collector import read_plan
+    from ..collector.web import serve_page
+    from ..storage import open_store
+
+    store, plan = open_store(data), read_plan(plan_name) if plan_name else None
+    with serve_page(store.path, plan, None, page_host, page_port) as url, suppress(KeyboardInterrupt):
+        announce_page(url)
+        threading.Event().wait()
 
 
 def _readable(value: Any) -> str:

@@ -1,108 +1,166 @@
-"""`prae collect` and `prae sim`."""
+"""`prae collect`."""
 
-import os
 import signal
 import sys
-import threading
+import warnings
+from contextlib import ExitStack, redirect_stdout
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from .console import print_coverage, say, show_prompt
 from .options import data_option, json_option
-from .output import print_json, remark
+from .output import print_json
+from .robot_options import announce_page, has_terminal, link_options, page_options, port_and_login
+
+if TYPE_CHECKING:
+    from ..collector import Plan
 
 
 @click.command()
 @click.option(
     "--robot-ip", required=True, metavar="IP", help="The robot's address; 127.0.0.1 for `prae sim`."
 )
-@click.option("--port", type=click.IntRange(1, 65535), default=9559)
+@click.option("--plan", "plan_name", metavar="FILE", help="Record what a plan lacks. `cubes` is built in.")
 @click.option(
-    "--sentence",
-    "sentences",
-    required=True,
-    multiple=True,
-    help="What the action is. Repeat it for more wordings.",
+    "--sentence", "sentences", multiple=True, help="What the action is. Repeat it for more wordings."
 )
 @click.option(
-    "--steps", type=click.IntRange(2, 10_000), required=True, help="The length of a take, in periods."
+    "--steps", type=click.IntRange(2, 10_000), help="A take's length in periods. Without it, you end it."
 )
-@click.option("--takes", type=click.IntRange(min=1), default=1)
+@click.option("--takes", type=click.IntRange(min=1), help="[default: the plan's repeats; with --sentence, 1]")
 @click.option(
-    "--period", "period_s", type=click.FloatRange(0.1, 10), default=0.3, help="Seconds between steps."
+    "--guide", is_flag=True, help="With --sentence: make the arms limp. Otherwise prae only watches."
 )
-@click.option("--scene", help="A name for what is on the table, such as red+green.")
-@click.option("--motion", help="A name for the movement, such as PUSH-L-SLOW.")
+@click.option("--scene", help="A name for what is on the table. With a plan, record only this scene.")
+@click.option("--motion", help="A name for the movement. With a plan, record only this motion.")
 @click.option("--test", "is_test", is_flag=True, help="Put the takes in the test split.")
-@click.option("--yes", is_flag=True, help="Start each take without waiting for a key.")
+@click.option(
+    "--period", type=float, help="Seconds between steps, from 0.1 to 10. [default: the plan's, or 0.3]"
+)
+@click.option("--head", type=float, nargs=2, metavar="YAW PITCH", help="Turn the head there, in radians.")
+@click.option("--rehearse", is_flag=True, help="Rehearse the plan's motions again, even on the simulator.")
+@click.option("--yes", is_flag=True, help="Ask nothing: start each take at once, and keep it.")
+@link_options
+@page_options
+@click.option("--no-page", is_flag=True, help="Serve no page.")
 @data_option
 @json_option
 def collect(
     robot_ip: str,
-    port: int,
-    sentences: tuple[str, ...],
-    steps: int,
-    takes: int,
-    period_s: float,
-    scene: str | None,
-    motion: str | None,
-    is_test: bool,
+    rehearse: bool,
     yes: bool,
+    port: int | None,
+    tls: bool,
+    user: str,
+    page_host: str,
+    page_port: int | None,
+    no_page: bool,
     data: str,
     as_json: bool,
+    **what: Any,
 ) -> None:
-    """Record a NAO's arm joints and camera. It only watches: it never moves the robot.
+    """Record a NAO's arms and camera, with keys, the robot's head button, or a page.
+
+    With neither --plan nor --sentence, you guide the limp arms, and type what each take shows.
 
     \b
     Example:
+      prae collect --robot-ip 127.0.0.1 --plan cubes
       prae collect --robot-ip 127.0.0.1 --sentence "push red slowly" --steps 39 --takes 6
     """
     from .. import collector
-    from ..storage import Labels
+    from ..collector.daemon import favour_the_beat, quitting_on_signals
+    from ..collector.keyboard import reading_keys
+    from ..collector.schedule import coverage_of_store
+    from ..storage import find_store
 
-    labels = Labels(sentences, "test" if is_test else "train", scene, motion)
-
-    def before_take(take: int) -> None:
-        if not yes and sys.stdin.isatty():
-            remark(f"Press any key to start take {take} of {takes}, or Ctrl-C to stop.")
-            click.getchar()
-        remark(f"Recording {sentences[0]!r} for {(steps - 1) * period_s:.1f} s.")
+    plan, has_keys = _plan(**what), has_terminal()
+    is_timed = bool(what["sentences"] and what["steps"])
+    if yes and (plan.repeats is None or not all(each.steps_at(plan.period_s) for each in plan.patterns)):
+        raise click.UsageError(
+            "With --yes nobody ends a take or the run: give --steps, and --takes or --sentence."
+        )
+    # A script that asks for takes of a set length, and for no page in particular, has nobody to wait for.
+    is_scripted = is_timed and not has_keys and page_port is None and page_host == "127.0.0.1"
+    desk = collector.Desk(
+        is_attended=not (yes or is_scripted), takes_sentences=not plan.patterns[0].labels.sentences
+    )
+    desk.on_notice = say
+    desk.on_prompt = partial(show_prompt, has_keys=has_keys, takes_sentences=desk.takes_sentences)
+    find_store(data)  # a path that can be no store is refused before the robot is touched
+    port, login = port_and_login(port, tls, user)
 
     ids = []
-    with collector.open_robot(robot_ip, port, collector.HostClock()) as robot:
-        for episode_id in collector.collect(
-            robot,
-            data,
-            labels,
-            steps,
-            takes,
-            period_s,
-            before_take,
-            lambda error: remark(f"Not kept. {error}"),
-        ):
+    with ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings())
+        warnings.showwarning = lambda message, *_, **__: say(str(message))
+        # Until the robot is reached there is nothing to put back, and Ctrl-C may simply interrupt.
+        after_robot = stack.enter_context(ExitStack())
+        robot = stack.enter_context(collector.open_robot(robot_ip, port, camera=plan.camera, login=login))
+        signals = after_robot.enter_context(quitting_on_signals(desk))
+        kind = "simulated" if robot.is_simulated else "real"
+        say(f"Connected to a {kind} robot, with NAOqi {robot.naoqi_version}.")
+        if not no_page:
+            from ..collector.web import serve_page
+
+            page = serve_page(data, plan if plan.resumes else None, desk, page_host, page_port)
+            announce_page(after_robot.enter_context(page))
+        if has_keys:
+            after_robot.enter_context(reading_keys(desk, sys.stdin.fileno()))
+        if desk.is_attended:
+            say("A tap on the robot's head starts a take, and keeps it. A touch stops the robot.")
+        if plan.resumes and desk.is_attended:
+            with redirect_stdout(sys.stderr):
+                print_coverage(coverage_of_store(data, plan))
+        favour_the_beat()
+        for episode_id in collector.collect(robot, plan, data, desk, rehearse=rehearse):
             ids.append(episode_id)
-            click.echo(f"Saved {episode_id} in {data}.", err=as_json)
+            desk.notices.append(f"Saved {episode_id}.")
+            say(f"Saved {episode_id} in {data}.", is_result=not as_json)
+
     if as_json:
         print_json({"episodes": len(ids), "ids": ids})
+    elif plan.resumes and signal.SIGHUP not in signals:
+        print_coverage(coverage_of_store(data, plan))
+    if signal.SIGINT in signals:
+        raise click.Abort
 
 
-@click.command()
-@click.option("--port", type=click.IntRange(0, 65535), default=9559, help="0 takes a free one.")
-def sim(port: int) -> None:
-    """Serve a simulated NAO on this machine, until Ctrl-C.
+def _plan(
+    plan_name: str | None,
+    sentences: tuple[str, ...],
+    steps: int | None,
+    takes: int | None,
+    guide: bool,
+    scene: str | None,
+    motion: str | None,
+    is_test: bool,
+    period: float | None,
+    head: tuple[float, float] | None,
+    camera: str | None,
+) -> "Plan":
+    from ..collector import Pattern, Plan, read_plan
+    from ..collector.joints import HEAD_JOINTS, LIMITS
+    from ..collector.plan import PERIOD_RANGE_S
+    from ..storage import Labels
 
-    \b
-    Example:
-      prae sim --port 9559
-    """
-    from ..simulator import World, serve
-
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
-    with serve(World(), port) as port:
-        click.echo(f"A simulated NAO is at 127.0.0.1:{port}. Ctrl-C stops it.")
-        # In slices, because a signal that lands on one of qi's threads does not wake this one.
-        while not stop.wait(0.1):
-            pass
-    # A thread of qi's that calls into Python while it shuts down aborts the process. Nothing is left to save.
-    os._exit(0)
+    if period is not None and not PERIOD_RANGE_S[0] <= period <= PERIOD_RANGE_S[1]:
+        raise click.UsageError("--period is in seconds, from {:g} to {:g}.".format(*PERIOD_RANGE_S))
+    for joint, angle_rad in zip(HEAD_JOINTS, head or (), strict=False):
+        if not LIMITS[joint][0] <= angle_rad <= LIMITS[joint][1]:
+            raise click.UsageError(
+                "--head: {} is in radians, from {:g} to {:g}.".format(joint, *LIMITS[joint])
+            )
+    if plan_name is None:
+        labels = Labels(sentences, "test" if is_test else "train", scene, motion)
+        pattern = Pattern(labels, is_guided=guide or not sentences, steps=steps)
+        plan = Plan((pattern,), repeats=1 if sentences else None, resumes=False)
+    elif sentences or steps or guide or is_test:
+        raise click.UsageError("A plan has its own --sentence, --steps, --guide and --test.")
+    else:
+        plan = read_plan(plan_name).only(scene, motion)
+    given: dict[str, Any] = {"repeats": takes, "period_s": period, "head_rad": head, "camera": camera}
+    return replace(plan, **{name: value for name, value in given.items() if value is not None})

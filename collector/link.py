@@ -2,20 +2,47 @@
 
 import os
 import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
-from ..core import PraeError
+from .errors import LinkLostError, RefusedError, RobotError
 
+PLAIN_PORT, TLS_PORT = 9559, 9503
 DEADLINE_S = 5.0
-SLICE_MS = 50  # Python handles Ctrl-C only between waits
+SLICE_MS = 5  # Python handles Ctrl-C, and motion is kept going, only between waits
+CONNECT_TRIES = 3  # some versions of qi lose a few connects in a hundred
 
 
-class RobotError(PraeError):
-    """The robot cannot be reached or used."""
+def do_nothing() -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Login:
+    """For NAOqi 2.9, which speaks only TLS."""
+
+    user: str
+    password: str = field(repr=False)
+
+
+class _Authenticator:
+    """qi calls these methods by name, and writes into the object, so `Login` cannot serve."""
+
+    def __init__(self, login: Login) -> None:
+        self._login = login
+
+    def newAuthenticator(self) -> "_Authenticator":  # noqa: N802
+        return _Authenticator(self._login)
+
+    def initialAuthData(self) -> dict[str, str]:  # noqa: N802
+        return {"user": self._login.user, "token": self._login.password}
 
 
 class Link:
-    def __init__(self, host: str, port: int) -> None:
+    """Once it is lost, every call fails at once, until `connect` succeeds."""
+
+    def __init__(self, host: str, port: int, login: Login | None = None) -> None:
         os.environ.setdefault("QI_LOG_LEVEL", "silent")  # qi logs to standard output
         try:
             import qi
@@ -24,48 +51,107 @@ class Link:
                 "Talking to a robot needs the qi package: `pip install qi`. It exists for Linux on x86-64, "
                 "and for macOS on Apple silicon with Python 3.12."
             ) from error
-        self.url = f"tcp://{host}:{port}"
-        self._session = qi.Session()
+        self.url = f"{'tcps' if login else 'tcp'}://{host}:{port}"
+        self._login, self._new_session = login, qi.Session
+        self._session: Any = None
         self._services: dict[str, Any] = {}
-        try:
-            self.wait(self._session.connect(self.url, _async=True), "connecting")
-        except RobotError as error:
+        self.connect()
+
+    @property
+    def is_up(self) -> bool:
+        return self._session is not None
+
+    def connect(self, meanwhile: Callable[[], None] = do_nothing) -> None:
+        """With a new session, because the proxies of one that was lost stay dead."""
+        for _ in range(CONNECT_TRIES):
             self.close()
-            raise RobotError(
-                f"{error} Is the robot on and on this network? Its chest button makes it say its address. "
-                "`prae sim` serves a simulated one."
-            ) from error
+            self._session = self._new_session()
+            if self._login:
+                self._session.setClientAuthenticatorFactory(_Authenticator(self._login))
+            future = self._session.connect(self.url, _async=True)
+            try:
+                is_answered = _finishes(future, meanwhile)
+            except BaseException:
+                self.close()
+                raise
+            if is_answered and future.hasValue():
+                return
+            cause = future.error() if is_answered else _silence()
+            if not is_answered:
+                break
+        self.close()
+        raise LinkLostError(f"{self._describe('connecting', cause)} {self._advice(cause)}")
 
     def service_names(self) -> list[str]:
-        return [info["name"] for info in self.wait(self._session.services(_async=True), "listing services")]
+        services = self.wait(self._live("listing services").services(_async=True), "listing services")
+        return [info["name"] for info in services]
 
     def send(self, service: str, method: str, *arguments: Any) -> Any:
         """Start a call and return its future, for `wait`."""
+        doing = f"calling {service}.{method}"
+        session = self._live(doing)
         if service not in self._services:
-            self._services[service] = self.wait(
-                self._session.service(service, _async=True), f"finding {service}"
-            )
+            self._services[service] = self.wait(session.service(service, _async=True), f"finding {service}")
         try:
             return getattr(self._services[service], method)(*arguments, _async=True)
         except (RuntimeError, AttributeError) as error:
-            raise self._failure(f"calling {service}.{method}", str(error)) from error
+            raise self._failure(doing, str(error)) from error
 
     def call(self, service: str, method: str, *arguments: Any) -> Any:
         return self.wait(self.send(service, method, *arguments), f"calling {service}.{method}")
 
-    def wait(self, future: Any, doing: str) -> Any:
-        deadline_s = time.monotonic() + DEADLINE_S
-        while not future.isFinished():
-            if time.monotonic() > deadline_s:
-                raise self._failure(doing, f"no answer in {DEADLINE_S:g} s")
-            future.wait(SLICE_MS)
+    def wait(self, future: Any, doing: str, meanwhile: Callable[[], None] = do_nothing) -> Any:
+        self._live(doing)
+        if not _finishes(future, meanwhile):
+            raise self._lost(doing, _silence())
         try:
             return future.value()
         except RuntimeError as error:
             raise self._failure(doing, str(error)) from error
 
     def close(self) -> None:
-        self._session.close()
+        if self._session is not None:
+            self._services.clear()
+            self._session.close()
+            self._session = None
+
+    def _live(self, doing: str) -> Any:
+        if self._session is None:
+            raise self._lost(doing, "the link is down")
+        return self._session
 
     def _failure(self, doing: str, cause: str) -> RobotError:
-        return RobotError(f"Robot {self.url}, {doing}: {' '.join(cause.split()).rstrip('.')}.")
+        """qi raises the same error for a refusal and for a lost link. One more call tells which it is."""
+        probe = self._session.services(_async=True)
+        if _finishes(probe, do_nothing) and probe.hasValue():
+            return RefusedError(self._describe(doing, cause))
+        return self._lost(doing, cause)
+
+    def _lost(self, doing: str, cause: str) -> LinkLostError:
+        self.close()
+        return LinkLostError(self._describe(doing, cause))
+
+    def _describe(self, doing: str, cause: str) -> str:
+        return f"Robot {self.url}, {doing}: {' '.join(cause.split()).rstrip('.')}."
+
+    def _advice(self, cause: str) -> str:
+        if self._login and "refused" not in cause and cause != _silence():
+            return "Check the user and password. NAOqi up to 2.8 takes neither: leave out --tls."
+        return (
+            "Is the robot on and on this network? Its chest button makes it say its address. "
+            "NAOqi 2.9 needs --tls, and earlier ones must not have it. `prae sim` serves a simulated robot."
+        )
+
+
+def _finishes(future: Any, meanwhile: Callable[[], None]) -> bool:
+    deadline_s = time.monotonic() + DEADLINE_S
+    while not future.isFinished():
+        if time.monotonic() > deadline_s:
+            return False
+        meanwhile()
+        future.wait(SLICE_MS)
+    return True
+
+
+def _silence() -> str:
+    return f"no answer in {DEADLINE_S:g} s"

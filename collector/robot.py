@@ -1,107 +1,158 @@
-"""What prae senses of a NAO: ten arm joints, the head's angles and the lower camera."""
+"""A connected NAO, and what prae senses of it. Moving it is `mover.py`'s job."""
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core import Signature
-from .clock import Clock
-from .link import Link, RobotError
+from .camera import IMAGE_SIZE, Camera, decode_image
+from .changes import Changes
+from .clock import Clock, HostClock, SimulatorClock
+from .errors import RefusedError, RobotError
+from .joints import ALL_JOINTS, ARM_JOINTS, Angles
+from .link import Link, Login, do_nothing
+from .notebook import Notebook
 from .ownership import owning, resolve
 
-ARM_JOINTS = tuple(
-    side + joint
-    for side in "LR"
-    for joint in ("ShoulderPitch", "ShoulderRoll", "ElbowYaw", "ElbowRoll", "WristYaw")
-)
-HEAD_JOINTS = ("HeadYaw", "HeadPitch")
-IMAGE_SIZE = (120, 160)
-
-# NAOqi's numbers. Frames refresh no faster than the rate subscribed to, so it is the highest there is.
-BOTTOM_CAMERA, RESOLUTION_160_BY_120, RGB, FRAMES_A_SECOND = 1, 0, 11, 30
-SUBSCRIBER = "prae_collector"
-WARM_UP_S = 0.2  # the first frames after subscribing can show an earlier scene
+# Polled, because subscribing to events fails between some versions of qi and NAOqi.
+JOINT_SENSORS = ("Temperature/Sensor/Status", "Temperature/Sensor/Value", "Hardness/Actuator/Value")
+MEMORY_KEYS = [
+    *(f"Device/SubDeviceList/{joint}/{sensor}" for sensor in JOINT_SENSORS for joint in ALL_JOINTS),
+    *(f"Device/SubDeviceList/Head/Touch/{pad}/Sensor/Value" for pad in ("Front", "Middle", "Rear")),
+]
+HOT_C = 75  # where NAOqi starts to weaken a motor
 
 
 @dataclass(frozen=True)
 class Sample:
-    """One reading. Times are the clock's, but for the frame's stamp, which is the robot's."""
+    """One reading. Times are the clock's, but for the frame's stamp. What the robot did not give is NaN."""
 
-    joints_rad: NDArray[np.float64]  # (10,)
-    head_rad: NDArray[np.float64]  # (2,)
-    frame: NDArray[np.uint8] | None  # (120, 160, 3); None when the camera gave nothing
-    frame_stamp_s: float
+    angles_rad: Angles  # (12,) for ALL_JOINTS, as the next three are
+    heat_status: NDArray[np.float64]  # 0 is fine; from 1, NAOqi weakens or cuts the motor
+    temperatures_c: NDArray[np.float64]
+    stiffness: NDArray[np.float64]
+    head_is_touched: bool
+    frame: NDArray[np.uint8] | None  # (120, 160, 3)
+    frame_stamp_s: float  # on the robot's clock
     sent_s: float
     joints_received_s: float
     frame_received_s: float
 
+    @property
+    def joints_rad(self) -> Angles:
+        """(10,) for ARM_JOINTS"""
+        return self.angles_rad[: len(ARM_JOINTS)]
+
+    @property
+    def head_rad(self) -> Angles:
+        """(2,) yaw and pitch"""
+        return self.angles_rad[len(ARM_JOINTS) :]
+
+    @property
+    def read_s(self) -> float:
+        """The joints were read at some time between asking and hearing back."""
+        return (self.sent_s + self.joints_received_s) / 2
+
+    @property
+    def hot_joints(self) -> list[str]:
+        is_hot = (self.heat_status >= 1) | (self.temperatures_c >= HOT_C)
+        return [ALL_JOINTS[number] for number in np.flatnonzero(is_hot)]
+
 
 class Robot:
-    def __init__(self, link: Link, camera_handle: str, clock: Clock) -> None:
-        self._link, self._camera_handle, self.clock = link, camera_handle, clock
-        self.is_simulated = "PraeSimulator" in link.service_names()
+    def __init__(self, link: Link, name: str, camera: str, clock: Clock | None) -> None:
+        self.link, self.name, self._given_clock = link, name, clock
+        self.camera = Camera(link, camera)
+        self.changes = Changes(Notebook(f"changes-{name}"))
+        self._meet()
 
-    def sense(self) -> Sample:
+    def reconnect(self, meanwhile: Callable[[], None] = do_nothing) -> None:
+        self.link.connect(meanwhile)
+        self._meet()
+
+    def sense(self, meanwhile: Callable[[], None] = do_nothing, *, with_frame: bool = True) -> Sample:
         """Joints and frame are asked for together, so that they show the same moment."""
-        sent_s = self.clock.now_s()
-        angles_future = self._link.send("ALMotion", "getAngles", [*ARM_JOINTS, *HEAD_JOINTS], True)
-        image_future = self._link.send("ALVideoDevice", "getImageRemote", self._camera_handle)
-        # A missing value becomes NaN, for which the take is rejected.
-        angles = np.array(self._link.wait(angles_future, "reading the joints"), np.float64)
-        joints_received_s = self.clock.now_s()
-        image = self._link.wait(image_future, "reading the camera")
-        frame_received_s = self.clock.now_s()
-        frame, stamp_s = decode_image(image) if image else (None, np.nan)
-        arms, head = np.split(angles, [len(ARM_JOINTS)])
-        return Sample(arms, head, frame, stamp_s, sent_s, joints_received_s, frame_received_s)
+        link, sent_s = self.link, self.clock.now_s()
+        angles_future = link.send("ALMotion", "getAngles", list(ALL_JOINTS), True)
+        image_future = self.camera.request() if with_frame else None
+        memory_future = link.send("ALMemory", "getListData", MEMORY_KEYS) if self._has_memory else None
 
-    def signature(self, period_s: float, head_rad: NDArray[np.float64]) -> Signature:
+        angles = link.wait(angles_future, "reading the joints", meanwhile)
+        joints_received_s = self.clock.now_s()
+        image = None if image_future is None else link.wait(image_future, "reading the camera", meanwhile)
+        frame_received_s = self.clock.now_s()
+        memory = np.full(len(MEMORY_KEYS), np.nan)
+        if memory_future is not None:
+            memory[:] = np.array(link.wait(memory_future, "reading the sensors", meanwhile), np.float64)
+
+        heat_status, temperatures_c, stiffness = memory[:-3].reshape(len(JOINT_SENSORS), -1)
+        frame, stamp_s = decode_image(image) if image else (None, np.nan)
+        return Sample(
+            np.array(angles, np.float64),
+            heat_status,
+            temperatures_c,
+            stiffness,
+            bool((memory[-3:] > 0.5).any()),
+            frame,
+            stamp_s,
+            sent_s,
+            joints_received_s,
+            frame_received_s,
+        )
+
+    def signature(self, period_s: float, head_rad: Angles) -> Signature:
         return Signature(
             joint_names=ARM_JOINTS,
             joint_unit="rad",
             period_s=period_s,
-            camera="bottom",
+            camera=self.camera.name,
             image_size=IMAGE_SIZE,
             head_pose_rad=(round(float(head_rad[0]), 3), round(float(head_rad[1]), 3)),
             robot="simulated" if self.is_simulated else "real",
         )
 
+    def leave(self) -> None:
+        """Put back what was changed."""
+        if left := self.changes.restore():
+            warnings.warn(
+                f"Could not put back the robot's {', '.join(left)}. The next such run will.", stacklevel=1
+            )
+        with suppress(RobotError):  # the next connection clears the handle
+            self.camera.unsubscribe()
+
+    def _meet(self) -> None:
+        self.is_simulated = "PraeSimulator" in self.link.service_names()
+        self.clock: Clock = self._given_clock or HostClock()
+        if self.is_simulated and not self._given_clock and self.link.call("PraeSimulator", "isLockstep"):
+            self.clock = SimulatorClock(self.link)
+        self.naoqi_version, self._has_memory = "unknown", False
+        with suppress(RefusedError):
+            self.naoqi_version = self.link.call("ALSystem", "systemVersion")
+        with suppress(RefusedError):
+            self.link.call("ALMemory", "getListData", MEMORY_KEYS)
+            self._has_memory = True
+        self.camera.subscribe(self.clock)
+
 
 @contextmanager
-def open_robot(host: str, port: int, clock: Clock, purpose: str = "prae collect") -> Iterator[Robot]:
+def open_robot(
+    host: str,
+    port: int,
+    clock: Clock | None = None,
+    purpose: str = "prae collect",
+    *,
+    camera: str = "bottom",
+    login: Login | None = None,
+) -> Iterator[Robot]:
+    """With no clock, time is the host's, or that of a simulator that asks for lockstep."""
     address = resolve(host)
-    with owning(address, port, purpose), closing(Link(address, port)) as link:
-        # Handles outlive a client that crashed, and the robot has only six for each name.
-        for handle in link.call("ALVideoDevice", "getSubscribers"):
-            if handle.startswith(SUBSCRIBER):
-                link.call("ALVideoDevice", "unsubscribe", handle)
-        settings = (BOTTOM_CAMERA, RESOLUTION_160_BY_120, RGB, FRAMES_A_SECOND)
-        handle = link.call("ALVideoDevice", "subscribeCamera", SUBSCRIBER, *settings)
-        if not handle:
-            raise RobotError(f"Robot {link.url} refused its camera. Close other programs that use it.")
+    with owning(address, port, purpose), closing(Link(address, port, login)) as link:
+        robot = Robot(link, f"{address}-{port}", camera, clock)
         try:
-            robot = Robot(link, handle, clock)
-            robot.sense()
-            clock.wait_until(clock.now_s() + WARM_UP_S)
             yield robot
         finally:
-            with suppress(RobotError):  # the next connection clears the handle
-                link.call("ALVideoDevice", "unsubscribe", handle)
-
-
-def decode_image(reply: Any) -> tuple[NDArray[np.uint8], float]:
-    """`getImageRemote`'s reply as an RGB frame of IMAGE_SIZE, and its stamp in seconds."""
-    width, height, layers, colour, seconds, microseconds, pixels = reply[:7]
-    if (layers, colour, len(pixels)) != (3, RGB, width * height * 3):
-        raise RobotError(
-            f"The camera sent {len(pixels)} bytes in colour space {colour}, not {width} x {height} of RGB."
-        )
-    frame = np.frombuffer(pixels, np.uint8).reshape(height, width, 3)
-    # A V6 may have no 160 x 120 mode, and answer with a larger frame.
-    resized = cv2.resize(frame, IMAGE_SIZE[::-1], interpolation=cv2.INTER_AREA)
-    return np.asarray(resized, np.uint8), seconds + microseconds / 1e6
+            robot.leave()

@@ -1,4 +1,4 @@
-"""The head and arms: joint limits, stiffness, and movement towards a target."""
+"""The head and arms: joint limits, and movement towards a target."""
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -30,18 +30,24 @@ class Body:
         self._now_s = now_s
         self._lock = threading.Lock()
         self._paths = {name: ([now_s()], [float(angle)]) for name, angle in REST_RAD.items()}
-        self.stiffness = dict.fromkeys(JOINT_LIMITS, 0.0)
 
     def angles_rad(self) -> dict[str, float]:
         with self._lock:
             now_s = self._now_s()
             return {name: float(np.interp(now_s, *path)) for name, path in self._paths.items()}
 
-    def drive(self, name: str, target_rad: float, speed_share: float) -> None:
-        """Move by motor. As on a real NAO, a limp joint takes the command and stays where it is."""
-        if self.stiffness[name] > 0:
-            distance_rad = abs(_limited(name, target_rad) - self.angles_rad()[name])
-            self.guide([(distance_rad / (speed_share * JOINT_LIMITS[name][2]), {name: target_rad})])
+    def drive(self, targets_rad: Mapping[str, float], speed_share: float) -> None:
+        """Move by motor, each joint at this share of its own top speed."""
+        angles = self.angles_rad()
+        self.guide(
+            [
+                (
+                    abs(_limited(name, target) - angles[name]) / (speed_share * JOINT_LIMITS[name][2]),
+                    {name: target},
+                )
+                for name, target in targets_rad.items()
+            ]
+        )
 
     def guide(self, keyframes: Sequence[tuple[float, Mapping[str, float]]]) -> None:
         """Move as a person's hand would move the robot, through (seconds from now, angles by name)."""

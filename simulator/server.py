@@ -2,35 +2,41 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
-from ..core import PraeError
+from .faults import SimulatorError
+from .relay import relay
 from .world import World
 
 
-class SimulatorError(PraeError):
-    """The simulator cannot start."""
-
-
 @contextmanager
-def serve(world: World, port: int = 0) -> Iterator[int]:
-    """Yields the port, which is a free one if 0 was asked for."""
+def serve(
+    world: World, port: int = 0, *, through_relay: bool = False, as_real: bool = False
+) -> Iterator[int]:
+    """Yields the port, which is a free one if 0 was asked for.
+
+    `as_real` hides the service by which prae knows a simulator, for testing what it does with a real robot.
+    """
     os.environ.setdefault("QI_LOG_LEVEL", "silent")  # qi logs to standard output
     try:
         import qi
     except ImportError as error:
         raise SimulatorError("The simulator needs the qi package: `pip install qi`.") from error
-    from .services import Motion, Scene, VideoDevice
+    from .services import Scene, naoqi_services
 
-    with closing(qi.Session()) as session:
+    with ExitStack() as stack:
+        session = stack.enter_context(closing(qi.Session()))
         try:
-            session.listenStandalone(f"tcp://127.0.0.1:{port}")
-        except RuntimeError as error:
+            session.listenStandalone(f"tcp://127.0.0.1:{0 if through_relay else port}")
+            served_port = int(str(session.endpoints()[0]).rpartition(":")[2].partition("/")[0])
+            if through_relay:
+                served_port = stack.enter_context(relay(world.faults, port, served_port))
+        except (RuntimeError, OSError) as error:
             raise SimulatorError(
                 f"Cannot listen on port {port} ({error}). Choose another with --port."
             ) from error
-        # First, so that no client can find a camera and take the robot for a real one.
-        session.registerService("PraeSimulator", Scene(world))
-        session.registerService("ALMotion", Motion(world))
-        session.registerService("ALVideoDevice", VideoDevice(world))
-        yield int(str(session.endpoints()[0]).rpartition(":")[2].partition("/")[0])
+        if not as_real:  # first, so that no client can find a camera and take the robot for a real one
+            session.registerService("PraeSimulator", Scene(world))
+        for name, service in naoqi_services(world).items():
+            session.registerService(name, service)
+        yield served_port

@@ -1,13 +1,10 @@
-"""The parts of NAOqi's ALMotion and ALVideoDevice that prae uses. Method names are NAOqi's."""
-
-import math
-from dataclasses import dataclass
-from typing import Any
+"""The parts of NAOqi's services that prae uses, or must never use. Method names are NAOqi's."""
 
 import qi
 
 from .body import JOINT_LIMITS
-from .world import World
+from .video import VideoDevice
+from .world import COLOURS_RGB, World
 
 CHAINS = {
     "Head": [name for name in JOINT_LIMITS if name.startswith("Head")],
@@ -15,10 +12,22 @@ CHAINS = {
     "RArm": [name for name in JOINT_LIMITS if name.startswith("R")],
     "Body": list(JOINT_LIMITS),
 }
-SIZES = {0: (120, 160), 1: (240, 320), 2: (480, 640)}  # by NAOqi's number for a resolution
-RGB, BGR = 11, 13
-HANDLES_A_NAME = 6
-HALF_VIEW_RAD = (math.radians(60.9 / 2), math.radians(47.6 / 2))
+VERSIONS = {"v5": "2.1.4.13", "v6": "2.8.7.4"}
+COOL_C, HOT_C = 38.0, 78.0
+
+
+def naoqi_services(world: World) -> dict[str, object]:
+    both = {
+        "ALMotion": Motion(world),
+        "ALMemory": Memory(world),
+        "ALSystem": System(world),
+        "ALBattery": Battery(),
+    }
+    if world.model == "v5":
+        life = {"ALAutonomousLife": Life(world), "ALBasicAwareness": Awareness(world)}
+    else:
+        life = {"ALAutonomousLife": LifeWithAbilities(world)}
+    return both | life | {"ALVideoDevice": VideoDevice(world)}
 
 
 class Motion:
@@ -30,61 +39,113 @@ class Motion:
         return [angles[name] for name in _joints(names)]
 
     def setAngles(self, names: str | list[str], angles_rad: float | list[float], speed_share: float) -> None:
+        """As on a real NAO, a limp joint takes the command and stays where it is."""
         if not 0 < speed_share <= 1:
             raise ValueError("The speed must be a fraction above 0 and at most 1.")
-        for name, angle_rad in _for_each_joint(names, angles_rad).items():
-            self._world.body.drive(name, angle_rad, speed_share)
+        stiffness, blocked = self._world.stiffness(), self._world.faults.blocked
+        targets = _for_each_joint(names, angles_rad)
+        self._world.body.drive(
+            {n: a for n, a in targets.items() if stiffness[n] and n != blocked}, speed_share
+        )
 
     def getStiffnesses(self, names: str | list[str]) -> list[float]:
-        return [self._world.body.stiffness[name] for name in _joints(names)]
+        return [self._world.stiffness()[name] for name in _joints(names)]
 
     def setStiffnesses(self, names: str | list[str], stiffnesses: float | list[float]) -> None:
-        self._world.body.stiffness.update(_for_each_joint(names, stiffnesses))
+        self._world.stiffness().update(_for_each_joint(names, stiffnesses))
+
+    def getBreathEnabled(self, chain: str) -> bool:
+        return self._world.habits().get(f"breath {chain}", False)
+
+    def setBreathEnabled(self, chain: str, is_on: bool) -> None:
+        self._world.habits()[f"breath {chain}"] = is_on
+
+    def getIdlePostureEnabled(self, chain: str) -> bool:
+        return self._world.habits().get(f"idle {chain}", False)
+
+    def setIdlePostureEnabled(self, chain: str, is_on: bool) -> None:
+        self._world.habits()[f"idle {chain}"] = is_on
+
+    def getCollisionProtectionEnabled(self, arm: str) -> bool:
+        return self._world.protected_arms[arm]
+
+    def setCollisionProtectionEnabled(self, arm: str, is_on: bool) -> bool:
+        self._world.protected_arms[arm] = is_on
+        return True
+
+    def rest(self) -> None:
+        self._world.crouch()
 
 
-@dataclass
-class _Subscription:
-    camera: int
-    resolution: int
-    colour: int
-    frames_a_second: int
-    last_reply: tuple[Any, ...] = ()
-
-
-class VideoDevice:
+class Memory:
     def __init__(self, world: World) -> None:
         self._world = world
-        self._subscriptions: dict[str, _Subscription] = {}
 
-    def subscribeCamera(self, name: str, camera: int, resolution: int, colour: int, rate: int) -> str:
-        """A handle, or "" on failure. As on a real NAO, it outlives its client."""
-        free = [f"{name}_{n}" for n in range(HANDLES_A_NAME) if f"{name}_{n}" not in self._subscriptions]
-        if not free or camera not in (0, 1) or resolution not in SIZES or colour not in (RGB, BGR):
-            return ""
-        self._subscriptions[free[0]] = _Subscription(camera, resolution, colour, min(max(rate, 1), 30))
-        return free[0]
+    # Without a declared type, qi cannot send a list that mixes numbers and None.
+    @qi.bind("[m]", [qi.List(qi.String)])  # type: ignore[untyped-decorator]
+    def getListData(self, keys: list[str]) -> list[float | None]:
+        """None for a key that it lacks, as a V6 lacks DCM/Time."""
+        return [self._value(*key.removeprefix("Device/SubDeviceList/").partition("/")[::2]) for key in keys]
 
-    def getSubscribers(self) -> list[str]:
-        return list(self._subscriptions)
-
-    def unsubscribe(self, handle: str) -> bool:
-        return self._subscriptions.pop(handle, None) is not None
-
-    # Without a declared type, qi would send the pixels as text. The + allows None.
-    @qi.bind("+(iiiiiiriffff)", [qi.String])  # type: ignore[untyped-decorator]
-    def getImageRemote(self, handle: str) -> tuple[Any, ...] | None:
-        if (subscription := self._subscriptions.get(handle)) is None:
+    def _value(self, device: str, sensor: str) -> float | None:
+        if device == "Head" and sensor.startswith("Touch/"):
+            return float(self._world.head_is_touched)
+        if device not in JOINT_LIMITS:
             return None
-        rate = subscription.frames_a_second
-        stamp = divmod(math.floor(self._world.now_s() * rate) * 1_000_000 // rate, 1_000_000)
-        if subscription.last_reply[4:6] != stamp:
-            height, width = SIZES[subscription.resolution]
-            picture = self._world.picture(height, width)
-            pixels = (picture if subscription.colour == RGB else picture[:, :, ::-1]).tobytes()
-            across, down = HALF_VIEW_RAD
-            header = (width, height, 3, subscription.colour, *stamp)
-            subscription.last_reply = (*header, pixels, subscription.camera, across, -down, -across, down)
-        return subscription.last_reply
+        is_hot = device == self._world.faults.hot
+        return {
+            "Temperature/Sensor/Value": HOT_C if is_hot else COOL_C,
+            "Temperature/Sensor/Status": float(is_hot),
+            "Hardness/Actuator/Value": self._world.stiffness()[device],
+        }.get(sensor)
+
+
+class System:
+    def __init__(self, world: World) -> None:
+        self._world = world
+
+    def systemVersion(self) -> str:
+        return VERSIONS[self._world.model]
+
+
+class Battery:
+    def getBatteryCharge(self) -> int:
+        return 100
+
+
+class Life:
+    def __init__(self, world: World) -> None:
+        self._world = world
+
+    def getState(self) -> str:
+        return "solitary" if self._world.faults.alive else "disabled"
+
+    def setState(self, state: str) -> None:
+        self._world.faults.alive = state != "disabled"
+        if state == "disabled":
+            self._world.crouch()
+
+
+class LifeWithAbilities(Life):
+    def getAutonomousAbilityEnabled(self, ability: str) -> bool:
+        return self._world.habits().get(ability, False)
+
+    def setAutonomousAbilityEnabled(self, ability: str, is_on: bool) -> None:
+        self._world.habits()[ability] = is_on
+
+
+class Awareness:
+    def __init__(self, world: World) -> None:
+        self._world = world
+
+    def isAwarenessRunning(self) -> bool:
+        return self._world.habits().get("BasicAwareness", False)
+
+    def startAwareness(self) -> None:
+        self._world.habits()["BasicAwareness"] = True
+
+    def stopAwareness(self) -> None:
+        self._world.habits()["BasicAwareness"] = False
 
 
 class Scene:
@@ -95,6 +156,24 @@ class Scene:
 
     def getCubes(self) -> list[str]:
         return list(self._world.cubes)
+
+    def setScene(self, name: str) -> bool:
+        """Lay out a scene such as red+green. False, with nothing changed, for any other kind of name."""
+        left, _, right = name.partition("+")
+        if is_known := {left, right} <= COLOURS_RGB.keys():
+            self._world.cubes = (left, right)
+        return is_known
+
+    def isLockstep(self) -> bool:
+        return self._world.wait_until is not None
+
+    @qi.bind(qi.Double, [qi.Double])  # type: ignore[untyped-decorator]
+    def waitUntil(self, deadline_s: float) -> float:
+        """Returns the simulator's time."""
+        if self._world.wait_until is None:
+            raise ValueError("This simulator runs in real time.")
+        self._world.wait_until(deadline_s)
+        return self._world.now_s()
 
 
 def _joints(names: str | list[str]) -> list[str]:

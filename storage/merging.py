@@ -29,7 +29,7 @@ def merge(
     """Episodes keep their ids and their labels as edited. The copies count only once one edit names them."""
     sources = [open_store(path) for path in source_paths]
     store = find_store(store_path)
-    model = store or sources[0]
+    model = sources[0] if store is None else store
     for source in sources:
         model.signature.require(source.signature, mine=f"the store {model.path}", theirs=str(source.path))
         if source.skeleton != model.skeleton:
@@ -37,7 +37,7 @@ def merge(
         if damaged := source.verify()[1]:
             raise DamageError(f"Nothing was merged. {next(iter(damaged.values()))}")
 
-    known = {episode.id: episode for episode in store.episodes(include_excluded=True)} if store else {}
+    known = {} if store is None else {e.id: e for e in store.episodes(include_excluded=True)}
     new: list[Episode] = []
     present = differing = 0
     for episode in (each for source in sources for each in source.episodes(include_excluded=True)):

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from itertools import permutations, product
 from pathlib import Path
 
-from ..collector import LockstepClock, collect, open_robot
-from ..collector.session import PERIOD_S
+from ..collector import Desk, LockstepClock, Pattern, Plan, Prompt, collect, open_robot
+from ..collector.plan import PERIOD_S
 from ..simulator import World, serve
 from ..simulator.body import REST_RAD
 from ..storage import Labels
@@ -34,19 +34,25 @@ def record(store_path: Path, seed: int = 0) -> Iterator[str]:
     """Record every pattern, yielding each episode's id."""
     clock, noise = LockstepClock(), random.Random(seed)
     world = World(clock.now_s, seed)
+    patterns, gestures = [], {}
+    for cubes, side, verb, adverb in PATTERNS:
+        labels = Labels(
+            sentences=(f"{verb} {cubes['LR'.index(side)]} {adverb}",),
+            split="test" if (cubes, side, verb, adverb) in HELD_OUT else "train",
+            scene="+".join(cubes),
+            motion=f"{verb}-{side}-{adverb}".upper(),
+        )
+        patterns.append(Pattern(labels, is_guided=True, steps=STEPS[adverb]))
+        gestures[labels.motion] = (side, verb, (STEPS[adverb] - 1) * PERIOD_S)
+
+    def guide_the_arm(prompt: Prompt) -> None:
+        if prompt.phase == "recording" and prompt.pattern is not None:
+            world.body.guide(_keyframes(*gestures[prompt.pattern.labels.motion], noise))
+
+    desk = Desk(is_attended=False)
+    desk.on_prompt = guide_the_arm
     with serve(world) as port, open_robot("127.0.0.1", port, clock, "prae demo") as robot:
-        for pattern in PATTERNS * TAKES:
-            cubes, side, verb, adverb = pattern
-            labels = Labels(
-                sentences=(f"{verb} {cubes['LR'.index(side)]} {adverb}",),
-                split="test" if pattern in HELD_OUT else "train",
-                scene="+".join(cubes),
-                motion=f"{verb}-{side}-{adverb}".upper(),
-            )
-            world.cubes = cubes
-            clock.wait_until(clock.now_s() + 1)  # for the camera to see them
-            world.body.guide(_keyframes(side, verb, (STEPS[adverb] - 1) * PERIOD_S, noise))
-            yield from collect(robot, store_path, labels, STEPS[adverb])
+        yield from collect(robot, Plan(tuple(patterns), TAKES), store_path, desk)
 
 
 def _keyframes(

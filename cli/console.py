@@ -1,0 +1,51 @@
+"""How a recording session looks in a terminal or a log."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import click
+
+from .output import print_table
+
+if TYPE_CHECKING:
+    from ..collector import Prompt
+    from ..collector.schedule import Cell
+
+
+def say(text: str, *, is_result: bool = False, bold: bool = False) -> None:
+    # A sentence must not be able to send the terminal commands.
+    text = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+    with suppress(OSError):  # a closed terminal or a full log must not cost a take
+        click.secho(text, err=not is_result, bold=bold or None)
+
+
+def show_prompt(prompt: "Prompt", *, has_keys: bool, takes_sentences: bool) -> None:
+    from ..collector.keyboard import KEYS, TYPE_KEY
+
+    if prompt.phase == "done" or (prompt.phase == "moving" and prompt.pattern is not None):
+        return
+    say(("\n" if prompt.phase in ("setup", "ready") else "") + prompt.title, bold=True)
+    if prompt.detail:
+        say(prompt.detail)
+    if has_keys:
+        keys = [(KEYS[action][0].replace(" ", "Space"), label) for action, label in prompt.choices.items()]
+        if takes_sentences and prompt.phase in ("ready", "review"):
+            keys.append((TYPE_KEY, "Type a sentence"))
+        say("  Press " + "   ".join(f"[{key}] {label}" for key, label in [*keys, ("q", "Quit")]))
+
+
+def print_coverage(cells: Sequence["Cell"]) -> None:
+    by_pattern = {(cell.scene, cell.motion): cell for cell in cells}
+    scenes = list(dict.fromkeys(cell.scene for cell in cells))
+
+    def square(scene: str | None, motion: str | None) -> str:
+        cell = by_pattern.get((scene, motion))
+        return "" if cell is None else f"{cell.takes}/{cell.wanted}{'*' * cell.held_out}"
+
+    print_table(
+        ["Motion", *(scene or "Takes" for scene in scenes)],
+        [[m, *(square(scene, m) for scene in scenes)] for m in dict.fromkeys(cell.motion for cell in cells)],
+    )
+    taken, wanted = sum(min(c.takes, c.wanted or 0) for c in cells), sum(c.wanted or 0 for c in cells)
+    click.echo(f"{taken} of {wanted} takes.{' * is held out.' * any(cell.held_out for cell in cells)}")

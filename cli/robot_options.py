@@ -1,0 +1,75 @@
+"""Options for reaching a robot and for serving the page."""
+
+import os
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from .output import remark
+
+if TYPE_CHECKING:
+    from ..collector import Login
+
+Command = Callable[..., Any]
+
+
+def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def add(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return add
+
+
+link_options = _together(
+    click.option("--port", type=click.IntRange(1, 65535), help="[default: 9559; with --tls, 9503]"),
+    click.option(
+        "--tls", is_flag=True, help="For NAOqi 2.9. The password is PRAE_ROBOT_PASSWORD, or asked for."
+    ),
+    click.option("--user", default="nao", help="With --tls."),
+    click.option("--camera", type=click.Choice(["top", "bottom"]), help="[default: the plan's, or bottom]"),
+)
+page_options = _together(
+    click.option(
+        "--page-host",
+        default="127.0.0.1",
+        metavar="IP",
+        help="For a phone, this computer's address on the lab's network. The page then needs a token.",
+    ),
+    click.option("--page-port", type=click.IntRange(0, 65535), help="[default: 8559, or a free one]"),
+)
+
+
+def port_and_login(port: int | None, tls: bool, user: str) -> tuple[int, "Login | None"]:
+    from ..collector.link import PLAIN_PORT, TLS_PORT, Login
+
+    if not tls:
+        return port or PLAIN_PORT, None
+    # Never an option, which every user of the machine could read in the list of processes.
+    password = os.environ.get("PRAE_ROBOT_PASSWORD")
+    if password is None:
+        if not has_terminal():
+            raise click.UsageError("With --tls and no terminal, set PRAE_ROBOT_PASSWORD.")
+        password = click.prompt(f"Password of {user} on the robot", hide_input=True, err=True)
+    return port or TLS_PORT, Login(user, password)
+
+
+def has_terminal() -> bool:
+    """One that this process may read: a job in the background would be suspended for trying."""
+    if sys.stdin is None or not sys.stdin.isatty():
+        return False
+    try:
+        return os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
+    except OSError:  # it is not the controlling terminal, so there is no background
+        return True
+
+
+def announce_page(url: str) -> None:
+    remark(f"The page is at {url}")
+    if "token=" in url and sys.stderr.isatty():
+        import segno
+
+        segno.make(url).terminal(sys.stderr, compact=True)

@@ -1,0 +1,56 @@
+"""Waiting for the operator, with the live picture kept fresh and an eye on the robot's head button."""
+
+from .desk import Action, Desk, Prompt
+from .errors import LinkLostError
+from .robot import Robot, Sample
+
+POLL_S = 0.05
+POLLS_A_FRAME = 4  # on Wi-Fi a frame takes long enough to hide a tap
+TAPPABLE = (Action.START, Action.KEEP)
+
+
+class QuitError(Exception):
+    """The operator, or a signal, has ended the session."""
+
+
+class HeadButton:
+    """A tap is a whole touch and release, so the hand is clear by then, and one left there does nothing."""
+
+    def __init__(self) -> None:
+        self._states: list[bool] = []
+
+    def is_tapped(self, sample: Sample) -> bool:
+        if self._states[-1:] != [sample.head_is_touched]:
+            self._states = [*self._states[-2:], sample.head_is_touched]
+        return self._states == [False, True, False]
+
+
+def ask(robot: Robot, desk: Desk, prompt: Prompt) -> Action:
+    usual = next(iter(prompt.choices))
+    if not desk.is_attended:
+        return usual
+    if prompt.phase != "review":
+        require_going(desk)
+    desk.show(prompt)
+    button, polls = HeadButton(), 0
+    while True:
+        if action := desk.next_press(POLL_S):
+            return action
+        require_going(desk)
+        try:
+            robot.clock.wait_until(robot.clock.now_s() + (POLL_S if robot.clock.is_lockstep else 0))
+            sample = robot.sense(with_frame=polls % POLLS_A_FRAME == 0)
+            polls += 1
+        except LinkLostError:
+            if prompt.phase == "review":
+                continue  # a whole take can be kept without the robot
+            raise
+        if sample.frame is not None:
+            desk.sample = sample
+        if button.is_tapped(sample) and usual in TAPPABLE:
+            desk.press(usual)
+
+
+def require_going(desk: Desk) -> None:
+    if desk.is_quitting:
+        raise QuitError

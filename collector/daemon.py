@@ -1,0 +1,45 @@
+"""What a process that holds a robot all day needs: orderly signals, and a beat that nothing disturbs."""
+
+import gc
+import importlib
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from .desk import Desk
+
+SWITCH_INTERVAL_S = 0.0002
+
+
+@contextmanager
+def quitting_on_signals(desk: Desk) -> Iterator[list[int]]:
+    """Yields the signals that have come.
+
+    They raise nothing, so none can cut short a save, or the putting back of the robot's settings.
+    """
+    received: list[int] = []
+
+    def on_signal(number: int, frame: object) -> None:
+        received.append(number)
+        desk.is_quitting = True
+
+    numbers: list[int] = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as nohup leaves it
+        numbers.append(signal.SIGHUP)
+    earlier = {number: signal.signal(number, on_signal) for number in numbers}
+    try:
+        yield received
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+
+
+def favour_the_beat() -> None:
+    """Call it once all is imported. It changes how the whole interpreter runs."""
+    importlib.import_module("zarr")  # or the page's first look at an episode would, perhaps during a take
+    # By default a thread that serves the page may keep a tick waiting for 5 ms, each time that it calls qi.
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
+    # A full collection of all that has been imported takes tens of milliseconds.
+    gc.collect()
+    gc.freeze()

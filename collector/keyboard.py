@@ -1,0 +1,99 @@
+"""Keys from the terminal itself, so they work over SSH and with no display."""
+
+import os
+import re
+import select
+import termios
+import threading
+import time
+import tty
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from ..core import PraeError
+from .desk import Action, Desk
+
+# The first of each is the one that prompts show. The arrows are as in LeRobot.
+KEYS = {
+    Action.START: (" ", "\n"),
+    Action.FINISH: (" ", "\n"),
+    Action.KEEP: ("k", " ", "\n", "\x1b[C"),
+    Action.CONFIRM: ("y",),
+    Action.REDO: ("r", "\x1b[D"),
+    Action.SKIP: ("s",),
+    Action.LIMP: ("l",),
+    Action.DROP: ("d",),
+    Action.STOP: ("x", "\x1b", " ", "\n", "r", "\x1b[D"),
+    Action.QUIT: ("q",),
+}
+TYPE_KEY = "t"
+DOUBLE_PRESS_S = 0.5
+
+
+@contextmanager
+def reading_keys(desk: Desk, descriptor: int) -> Iterator[None]:
+    """The terminal is left as it was found."""
+    keyboard = _Keyboard(desk, descriptor)
+    thread = threading.Thread(target=keyboard.run, name="keyboard")
+    tty.setcbreak(descriptor)
+    thread.start()
+    try:
+        yield
+    finally:
+        keyboard.is_done = True
+        thread.join()
+        with suppress(termios.error):  # it may have hung up
+            keyboard.read_lines()
+
+
+class _Keyboard:
+    def __init__(self, desk: Desk, descriptor: int) -> None:
+        self._desk, self._descriptor = desk, descriptor
+        self._line_mode = termios.tcgetattr(descriptor)
+        self._last_key, self._last_key_s = "", 0.0
+        self.is_done = False
+
+    def run(self) -> None:
+        with suppress(OSError, termios.error):
+            while text := self._read():
+                for key in re.findall(r"\x1b[\[O][0-9;]*[A-Za-z~]|.", text, re.DOTALL):
+                    self._on_key(key.lower() if len(key) == 1 else key)
+        # Without the terminal, nobody might be able to stop the robot.
+        if not self.is_done:
+            self._desk.press(Action.QUIT)
+
+    def read_lines(self) -> None:
+        termios.tcsetattr(self._descriptor, termios.TCSAFLUSH, self._line_mode)
+
+    def _on_key(self, key: str) -> None:
+        # A key that is pressed twice, or held, must not answer the next prompt too, which may move the robot.
+        is_repeat = key == self._last_key and time.monotonic() - self._last_key_s < DOUBLE_PRESS_S
+        self._last_key, self._last_key_s = key, time.monotonic()
+        prompt = self._desk.prompt
+        if key in KEYS[Action.QUIT]:
+            self._desk.press(Action.QUIT)
+        elif key in KEYS[Action.STOP][:2]:
+            self._desk.press(Action.STOP)
+        elif key == TYPE_KEY and self._desk.takes_sentences and prompt.phase in ("ready", "review"):
+            self._read_sentence()
+        elif not is_repeat and (action := next((a for a in prompt.choices if key in KEYS[a]), None)):
+            self._desk.press(action, prompt.number)
+
+    def _read_sentence(self) -> None:
+        self.read_lines()
+        self._desk.on_notice("Type the sentence, and press Enter:")
+        text = self._read()
+        tty.setcbreak(self._descriptor)
+        self._last_key, self._last_key_s = "\n", time.monotonic()
+        try:
+            if text.strip():
+                self._desk.type_sentence(text)
+        except PraeError as error:
+            self._desk.say(str(error))
+
+    def _read(self) -> str:
+        """Empty at the end."""
+        while not self.is_done:
+            if select.select([self._descriptor], [], [], 0.1)[0]:
+                return os.read(self._descriptor, 4096).decode(errors="replace")
+        return ""

@@ -1,0 +1,290 @@
+"""The one piece of code that moves the robot or changes its stiffness. It never touches the legs."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .changes import Setting, remote_setting
+from .errors import MotionError, RefusedError, RobotError, StoppedError
+from .joints import (
+    ALL_JOINTS,
+    ARM_JOINTS,
+    HEAD_JOINTS,
+    LIMITS,
+    SLOW_RAD_S,
+    SPEED_LIMIT_RAD_S,
+    Angles,
+    within_limits,
+)
+from .robot import Robot, Sample
+from .trajectory import Trajectory
+
+# NAOqi slows to a halt at each target, so a motion is sent as near targets, each at the speed that it needs.
+SUB_STEP_S = 0.05
+LONGEST_SUB_STEP_S = 0.15  # a command that a frozen robot carries out late moves it no further than this
+SPEED_MARGIN = 1.3  # so that a joint that has fallen behind catches up
+LEAST_SPEED_SHARE = 0.02
+AT_REST_RAD = 1e-6
+
+CHECK_EVERY_S = 0.1
+# A joint follows if it is this near to any angle that it should have had in this last stretch of time.
+FOLLOW_RAD, FOLLOW_S = 0.12, 0.4
+
+STIFFNESS = 0.8
+FADE_STEPS, FADE_STEP_S = 8, 0.1
+
+
+class Mover:
+    """Nothing runs in the background: a motion goes on only during `wait_until` and `sense`.
+
+    So if the caller stalls or dies, the robot stops within one sub-step. Leaving a `with` block halts it too.
+    """
+
+    def __init__(self, robot: Robot, should_stop: Callable[[], bool] = lambda: False) -> None:
+        self.robot, self._should_stop = robot, should_stop
+        self._joints: tuple[str, ...] = ()  # those being driven: the arms', the head's or none
+        self._path: Callable[[float], Angles] | None = None  # angles by the clock's time
+        self._top_speed_rad_s = SLOW_RAD_S
+        self._commanded_rad = np.zeros(0)
+        self._commanded_s = -math.inf
+        self._in_flight: Any = None
+        self._unanswered_s = 0.0  # how long the last command was seen to wait
+        self._intended: deque[tuple[float, Angles]] = deque()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.halt()
+
+    def ramp_to(self, pose_rad: ArrayLike, joints: tuple[str, ...] = ARM_JOINTS) -> None:
+        """Stiffen the arms, or the head, where they are, and go slowly to a pose. Every motion starts so."""
+        pose_rad = _checked(joints, pose_rad)
+        start_rad = self._take_hold(joints)
+        distance_rad = np.abs(pose_rad - start_rad).max()
+        # Counted in steps, not by the clock, so that a stall in this process is not made up by hurrying.
+        steps = math.ceil(math.pi / 2 * distance_rad / SLOW_RAD_S / CHECK_EVERY_S)
+        for share in (1 - np.cos(np.linspace(0, math.pi, steps + 1)[1:])) / 2:
+            self._head_for(start_rad + share * (pose_rad - start_rad), CHECK_EVERY_S, SLOW_RAD_S)
+            self._watch(CHECK_EVERY_S)
+        while not np.allclose(self._commanded_rad, pose_rad, atol=10 * AT_REST_RAD):
+            self._head_for(pose_rad, CHECK_EVERY_S, SLOW_RAD_S)
+            self._watch(CHECK_EVERY_S)
+        if distance_rad > FOLLOW_RAD:
+            self._watch(FOLLOW_S + CHECK_EVERY_S)  # to see that it has arrived
+
+    def go_to(self, target_rad: ArrayLike, within_s: float) -> Angles:
+        """Start the arms towards a target, as a model does once a period. Returns it as limits leave it."""
+        self._require_arms()
+        return self._head_for(_checked(ARM_JOINTS, target_rad), within_s, SPEED_LIMIT_RAD_S)
+
+    def follow(self, trajectory: Trajectory, start_s: float) -> None:
+        """Start the arms along a trajectory, whose first pose `ramp_to` has brought them to."""
+        self._require_arms()
+        if np.abs(trajectory.poses_rad[0] - self._commanded_rad).max() > FOLLOW_RAD:
+            raise MotionError("A motion must start where the arms are. Ramp to its first pose.")
+        peak_rad_s = float(trajectory.peak_speeds_rad_s().max())
+        if not peak_rad_s <= SPEED_LIMIT_RAD_S:
+            raise MotionError(f"The motion needs {peak_rad_s:.1f} rad/s. The limit is {SPEED_LIMIT_RAD_S:g}.")
+        self._top_speed_rad_s = min(max(SPEED_MARGIN * peak_rad_s, SLOW_RAD_S), SPEED_LIMIT_RAD_S)
+        self._path = lambda time_s: trajectory.at(time_s - start_s)
+
+    def rehearse(self, trajectory: Trajectory) -> None:
+        """Play it at half speed, or as much slower as keeps it to the speed of a ramp."""
+        slow = trajectory.slowed(max(2, trajectory.peak_speeds_rad_s().max() / SLOW_RAD_S))
+        with self:
+            self.ramp_to(slow.poses_rad[0])
+            self.follow(slow, self.robot.clock.now_s())
+            self._watch(slow.duration_s + FOLLOW_S)
+
+    def wait_until(self, deadline_s: float) -> None:
+        clock = self.robot.clock
+        self.keep_moving()
+        while (now_s := clock.now_s()) < deadline_s:
+            if clock.is_lockstep:
+                self._land()
+            pause_s = self._commanded_s + SUB_STEP_S - now_s
+            if pause_s <= SUB_STEP_S / 100:  # it is at rest, or waits for an answer
+                pause_s = SUB_STEP_S if self._in_flight is None else SUB_STEP_S / 10
+            clock.wait_until(min(deadline_s, now_s + pause_s))
+            if clock.now_s() < deadline_s:  # at the deadline, the caller's tick comes first
+                self.keep_moving()
+
+    def keep_moving(self) -> None:
+        """Send the next sub-step if it is due, and the last has been answered."""
+        if self._should_stop():
+            raise StoppedError("Stopped.")
+        if self._path is None:
+            return
+        now_s = self.robot.clock.now_s()
+        self._intended.append((now_s, self._path(now_s)))
+        while len(self._intended) > 1 and self._intended[1][0] < now_s - FOLLOW_S:
+            self._intended.popleft()
+        if self._in_flight is not None and not self._in_flight.isFinished():
+            self._unanswered_s = now_s - self._commanded_s
+            return
+        self._land()
+        if now_s - self._commanded_s < 0.98 * SUB_STEP_S:
+            return
+        # On a slow link, answers come less often, and sub-steps are longer to match.
+        span_s = min(max(self._unanswered_s, SUB_STEP_S), LONGEST_SUB_STEP_S)
+        reach_rad = self._top_speed_rad_s * span_s
+        step_rad = np.clip(self._path(now_s + span_s) - self._commanded_rad, -reach_rad, reach_rad)
+        if np.abs(step_rad).max() > AT_REST_RAD:
+            self._command(self._commanded_rad + step_rad, SPEED_MARGIN * np.abs(step_rad) / span_s)
+
+    def sense(self, *, with_frame: bool = True) -> Sample:
+        """The motion goes on while the robot answers. Pass the result to `check`."""
+        return self.robot.sense(self.keep_moving, with_frame=with_frame)
+
+    def check(self, sample: Sample) -> None:
+        """Raise unless it is safe to go on moving."""
+        if not self._joints:
+            return
+        if sample.head_is_touched:
+            raise StoppedError("Stopped by a touch on the head.")
+        _require_cool(sample)
+        numbers = [ALL_JOINTS.index(joint) for joint in self._joints]
+        intended = np.array([angles for _, angles in self._intended])
+        least, greatest = intended.min(axis=0), intended.max(axis=0)
+        for place, (joint, number) in enumerate(zip(self._joints, numbers, strict=True)):
+            angle_rad = sample.angles_rad[number]
+            if sample.stiffness[number] == 0:
+                raise MotionError(f"{joint} has gone limp. Did the robot rest, or think that it fell?")
+            if not least[place] - FOLLOW_RAD <= angle_rad <= greatest[place] + FOLLOW_RAD:
+                raise MotionError(
+                    f"{joint} does not follow: it is at {angle_rad:.2f} rad, and should be at "
+                    f"{intended[-1, place]:.2f}. Is something in its way, or another program moving it?"
+                )
+
+    def halt(self) -> None:
+        """Stop, and hold still. A joint that has met something stops pressing on it."""
+        self._path = None
+        with suppress(RobotError, MotionError):  # then the last sub-step is where it stops
+            self._land()
+            if self._joints:
+                measured_rad = self._measure(self._joints)
+                if np.abs(measured_rad - self._commanded_rad).max() > FOLLOW_RAD / 2:
+                    self._command(measured_rad, SLOW_RAD_S)
+                    self._land()
+        self._joints = ()
+
+    def arms_are_stiff(self) -> bool:
+        return any(self.robot.link.call("ALMotion", "getStiffnesses", list(ARM_JOINTS)))
+
+    def release_arms(self) -> None:
+        """Let the arms sink and go limp, for guiding by hand or for cooling."""
+        self.halt()
+        for arm in ("LArm", "RArm"):
+            # To protect a limp arm from the body, NAOqi would move the stiff parts out of its way.
+            with suppress(RefusedError):
+                self.robot.changes.set(self._protection(arm), False)
+        self.robot.changes.set(self._stiffness(ARM_JOINTS), [0.0] * len(ARM_JOINTS))
+
+    def _take_hold(self, joints: tuple[str, ...]) -> Angles:
+        self.halt()
+        self.keep_moving()  # for its look at the stop button
+        _require_cool(self.robot.sense(with_frame=False))
+        self.robot.changes.set(stiffness := self._stiffness(joints), [STIFFNESS] * len(joints))
+        if limp := [joint for joint, value in zip(joints, stiffness.read(), strict=True) if value == 0]:
+            raise MotionError(
+                f"{limp[0]} stays limp. Wake the robot with its chest button, and check its battery."
+            )
+        for arm in ("LArm", "RArm") if joints == ARM_JOINTS else ():
+            with suppress(RefusedError):
+                self.robot.changes.set(self._protection(arm), True)
+        self._joints, self._commanded_rad = joints, self._measure(joints)
+        self._intended = deque([(self.robot.clock.now_s(), self._commanded_rad)])
+        self._commanded_s = -math.inf
+        return self._commanded_rad
+
+    def _require_arms(self) -> None:
+        if self._joints != ARM_JOINTS:
+            raise MotionError("The arms are not held. Ramp to the first pose.")
+
+    def _head_for(self, target_rad: Angles, within_s: float, top_speed_rad_s: float) -> Angles:
+        start_rad, start_s = self._commanded_rad, self.robot.clock.now_s()
+        within_s = max(within_s, SUB_STEP_S)
+        move_rad = np.clip(target_rad - start_rad, -top_speed_rad_s * within_s, top_speed_rad_s * within_s)
+        self._top_speed_rad_s = top_speed_rad_s
+        self._path = lambda time_s: start_rad + move_rad * min((time_s - start_s) / within_s, 1)
+        return np.asarray(start_rad + move_rad)
+
+    def _watch(self, duration_s: float) -> None:
+        for _ in range(math.ceil(duration_s / CHECK_EVERY_S)):
+            self.wait_until(self.robot.clock.now_s() + CHECK_EVERY_S)
+            self.check(self.sense(with_frame=False))
+
+    def _command(
+        self, angles_rad: Angles, speeds_rad_s: Angles | float, joints: tuple[str, ...] = ()
+    ) -> None:
+        """Every angle that reaches the robot passes through here."""
+        joints = joints or self._joints
+        angles_rad = _checked(joints, angles_rad)
+        motors_rad_s = np.array([LIMITS[joint][2] for joint in joints])
+        share = max(
+            float((np.minimum(speeds_rad_s, SPEED_LIMIT_RAD_S) / motors_rad_s).max()), LEAST_SPEED_SHARE
+        )
+        # One at a time, because all that were sent to a frozen robot are carried out when it wakes.
+        self._land()
+        self._in_flight = self.robot.link.send(
+            "ALMotion", "setAngles", list(joints), angles_rad.tolist(), share
+        )
+        self._commanded_rad, self._commanded_s = angles_rad, self.robot.clock.now_s()
+        self._unanswered_s = 0.0
+
+    def _land(self) -> None:
+        future, self._in_flight = self._in_flight, None
+        if future is not None:
+            self.robot.link.wait(future, "moving")
+
+    def _measure(self, joints: tuple[str, ...]) -> Angles:
+        return _checked(joints, self.robot.link.call("ALMotion", "getAngles", list(joints), True))
+
+    def _protection(self, arm: str) -> Setting:
+        methods = ("getCollisionProtectionEnabled", "setCollisionProtectionEnabled")
+        return remote_setting(self.robot.link, f"{arm} collision protection", "ALMotion", *methods, arm)
+
+    def _stiffness(self, joints: tuple[str, ...]) -> Setting:
+        return Setting(
+            "head stiffness" if joints == HEAD_JOINTS else "arm stiffness",
+            partial(self.robot.link.call, "ALMotion", "getStiffnesses", list(joints)),
+            partial(self._set_stiffness, joints),
+        )
+
+    def _set_stiffness(self, joints: tuple[str, ...], wanted: list[float]) -> None:
+        link, clock = self.robot.link, self.robot.clock
+        self.halt()
+        found = np.array(link.call("ALMotion", "getStiffnesses", list(joints)))
+        if (wanted > found).any():
+            # Or a joint would spring to wherever it was last told to go.
+            self._command(self._measure(joints), SLOW_RAD_S, joints)
+            self._land()
+        # Little by little if a joint is to go limp, so that it sinks and does not fall.
+        steps = FADE_STEPS if ((found > 0) & np.equal(wanted, 0)).any() else 1
+        for number, values in enumerate(np.linspace(found, wanted, steps + 1)[1:]):
+            if number:
+                clock.wait_until(clock.now_s() + FADE_STEP_S)
+            link.call("ALMotion", "setStiffnesses", list(joints), values.tolist())
+
+
+def _checked(joints: tuple[str, ...], angles_rad: ArrayLike) -> Angles:
+    angles = np.asarray(angles_rad, np.float64)
+    if angles.shape != (len(joints),):
+        raise MotionError(f"A pose is {len(joints)} angles, not of shape {angles.shape}.")
+    if not np.isfinite(angles).all():
+        raise MotionError(f"The angle of {joints[np.isfinite(angles).argmin()]} is not a number.")
+    return within_limits(joints, angles)
+
+
+def _require_cool(sample: Sample) -> None:
+    if sample.hot_joints:
+        raise MotionError(
+            f"{', '.join(sample.hot_joints)} is hot. Let it cool, limp, for a quarter of an hour."
+        )

@@ -1,0 +1,270 @@
+"""Plans as YAML. docs/plans.md gives the format."""
+
+import math
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import yaml
+
+from ..core import Signature, did_you_mean
+from ..storage import Episode, Labels, StoreError
+from .camera import CAMERAS
+from .errors import PlanError
+from .joints import ARM_JOINTS, HEAD_JOINTS, LIMITS, SPEED_LIMIT_RAD_S, within_limits
+from .plan import LONGEST_SENTENCE, MOST_STEPS, PERIOD_RANGE_S, PERIOD_S, Pattern, Plan
+from .trajectory import Trajectory
+from .yaml_nodes import Node, read_yaml
+
+BUILT_IN = {path.stem: path for path in (Path(__file__).parent / "plans").glob("*.yaml")}
+FIELDS = (
+    "period_s",
+    "camera",
+    "head_rad",
+    "repeats",
+    "setup",
+    "reset",
+    "scenes",
+    "poses",
+    "motions",
+    "held_out",
+)
+MOST_PATTERNS = 10_000
+MOST_WORDINGS = 50
+LONGEST_MOTION_S = 900
+
+Pose = dict[str, float]
+
+
+@dataclass(frozen=True)
+class _Scene:
+    setup: str = ""
+    words: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Motion:
+    sentences: list[Node]
+    trajectory: Trajectory | None
+    steps: int | None
+
+
+def find_plan(name_or_path: str) -> Path:
+    path = BUILT_IN.get(name_or_path) or Path(name_or_path).expanduser()
+    if not path.exists():
+        raise PlanError(f"There is no file {path}. The built-in plans are: {', '.join(BUILT_IN)}.")
+    return path
+
+
+def read_plan(name_or_path: str) -> Plan:
+    path = find_plan(name_or_path)
+    try:
+        return _plan(read_yaml(path))
+    except RecursionError:
+        raise PlanError(f"{path} is nested too deeply, or contains itself.") from None
+
+
+def _plan(root: Node) -> Plan:
+    fields = root.fields(FIELDS)
+    if "motions" not in fields or not fields["motions"].pairs():
+        raise root.error("a plan needs `motions`. `prae plan copy cubes` prints one to start from.")
+    period_s = fields["period_s"].number(*PERIOD_RANGE_S) if "period_s" in fields else PERIOD_S
+    camera = fields["camera"].text() if "camera" in fields else "bottom"
+    if camera not in CAMERAS:
+        raise fields["camera"].error(f"camera is top or bottom, not {camera!r}.")
+    head = _angles(fields["head_rad"], HEAD_JOINTS) if "head_rad" in fields else None
+    if head is not None and len(head) != len(HEAD_JOINTS):
+        raise fields["head_rad"].error("head_rad is [yaw, pitch].")
+
+    scenes = _scenes(fields.get("scenes"))
+    named_poses = fields["poses"].pairs() if "poses" in fields else []
+    poses = {name.text(): _angles(pose, ARM_JOINTS) for name, pose in named_poses}
+    motions = {name.text(): _motion(node, poses) for name, node in fields["motions"].pairs()}
+    if len(scenes) * len(motions) > MOST_PATTERNS:
+        raise root.error(f"scenes times motions is over the limit of {MOST_PATTERNS:,} patterns.")
+    held_out = _held_out(fields.get("held_out"), scenes, motions)
+    patterns = [
+        Pattern(
+            Labels(
+                tuple(_sentence(node, scene_name, scene) for node in motion.sentences),
+                "test" if held_out & {(scene_name, name), (scene_name, None), (None, name)} else "train",
+                scene_name,
+                name,
+            ),
+            scene.setup,
+            motion.trajectory,
+            is_guided=motion.trajectory is None,
+            steps=motion.steps,
+        )
+        for scene_name, scene in scenes.items()
+        for name, motion in motions.items()
+    ]
+    return Plan(
+        tuple(patterns),
+        fields["repeats"].whole_number(1, 1000) if "repeats" in fields else 1,
+        period_s,
+        camera,
+        None if head is None else (head["HeadYaw"], head["HeadPitch"]),
+        setup=fields["setup"].text() if "setup" in fields else "",
+        reset=fields["reset"].text() if "reset" in fields else "",
+    )
+
+
+def _scenes(node: Node | None) -> dict[str | None, _Scene]:
+    scenes: dict[str | None, _Scene] = {}
+    if node is not None and not node.is_mapping:
+        scenes = {name.text(): _Scene() for name in node.items()}
+    elif node is not None:
+        for name, value in node.pairs():
+            fields = (
+                value.fields(("setup", "words")) if value.is_mapping or value.is_empty else {"setup": value}
+            )
+            words = fields["words"].pairs() if "words" in fields else []
+            for key, word in words:
+                if word.is_empty:
+                    raise key.error(f"{key.text()!r} has no word. Put a phrase with a comma in quotes.")
+            setup = fields["setup"].text() if "setup" in fields else ""
+            scenes[name.text()] = _Scene(setup, {key.text(): word.text() for key, word in words})
+    return scenes or {None: _Scene()}
+
+
+def _motion(node: Node, poses: dict[str, Pose]) -> _Motion:
+    fields = node.fields(("sentences", "keyframes", "steps"))
+    if (
+        not 0
+        < len(sentences := fields["sentences"].items() if "sentences" in fields else [])
+        <= MOST_WORDINGS
+    ):
+        raise node.error(f"{node.name} needs `sentences`: from 1 to {MOST_WORDINGS} of them.")
+    trajectory = _trajectory(fields["keyframes"], poses) if "keyframes" in fields else None
+    if trajectory is not None and "steps" in fields:
+        raise fields["steps"].error("`steps` is for guided motions. This one ends with its last keyframe.")
+    return _Motion(
+        sentences, trajectory, fields["steps"].whole_number(2, MOST_STEPS) if "steps" in fields else None
+    )
+
+
+def _trajectory(node: Node, poses: dict[str, Pose]) -> Trajectory:
+    keyframes = node.pairs()
+    times_s: list[float] = []
+    rows: list[list[float]] = []
+    pose: Pose = {}
+    for time, value in keyframes:
+        time.name = "a keyframe's time in seconds"
+        times_s.append(time.number(0, LONGEST_MOTION_S))
+        if times_s[0] != 0 or (len(times_s) > 1 and times_s[-1] < times_s[-2] + 0.01):
+            raise time.error("keyframes start at 0 seconds, and each is at least 0.01 s after the last.")
+        pose = pose | _pose(value, poses)  # a joint that is left out stays where it was
+        if missing := [joint for joint in ARM_JOINTS if joint not in pose]:
+            raise time.error(f"the first keyframe needs every arm joint. It lacks {', '.join(missing)}.")
+        rows.append([pose[joint] for joint in ARM_JOINTS])
+    if len(rows) < 2:
+        raise node.error("a motion needs two keyframes or more. For a guided one, leave out `keyframes`.")
+
+    trajectory = Trajectory(times_s, rows)
+    speeds_rad_s = trajectory.peak_speeds_rad_s()
+    piece, joint = np.unravel_index(speeds_rad_s.argmax(), speeds_rad_s.shape)
+    if speeds_rad_s.max() > SPEED_LIMIT_RAD_S:
+        raise keyframes[piece + 1][0].error(
+            f"to get here {ARM_JOINTS[joint]} needs {speeds_rad_s.max():.2f} rad/s, and the limit is "
+            f"{SPEED_LIMIT_RAD_S:g}. Give it more time."
+        )
+    return trajectory
+
+
+def _pose(node: Node, poses: dict[str, Pose]) -> Pose:
+    if node.is_mapping or node.is_list:
+        return _angles(node, ARM_JOINTS)
+    if node.text() not in poses:
+        raise node.error(f"no pose is named {node.text()[:40]!r}. {did_you_mean(node.text()[:40], poses)}")
+    return poses[node.text()]
+
+
+def _angles(node: Node, joints: tuple[str, ...]) -> Pose:
+    """From a list of all the joints' angles, or a mapping of some."""
+    if node.is_mapping:
+        node.fields(joints)  # refuses other names
+        values = {key.text(): value for key, value in node.pairs()}
+    elif len(items := node.items()) == len(joints):
+        values = dict(zip(joints, items, strict=True))
+    else:
+        raise node.error(f"give {len(joints)} angles, not {len(items)}, in the order {', '.join(joints)}.")
+    for joint, value in values.items():
+        value.name = joint
+    return {
+        joint: value.number(*LIMITS[joint][:2], "Angles are in radians.") for joint, value in values.items()
+    }
+
+
+def _sentence(node: Node, scene_name: str | None, scene: _Scene) -> str:
+    def word(match: re.Match[str]) -> str:
+        if match[1] is None:
+            return match[0][0]  # a doubled brace stands for itself
+        if (name := match[1].strip()) not in scene.words:
+            where = f"the scene {scene_name!r}" if scene_name else "the plan has no scenes, so it"
+            raise node.error(f"{where} has no word for {{{name}}}. {did_you_mean(name, scene.words)}")
+        return scene.words[name]
+
+    if max(map(len, [node.text(), *scene.words.values()])) > LONGEST_SENTENCE:
+        raise node.error(f"a sentence or word is over the limit of {LONGEST_SENTENCE} characters.")
+    sentence = " ".join(re.sub(r"\{\{|\}\}|\{([^{}]*)\}", word, node.text()).split())
+    try:
+        return Labels((sentence,)).sentences[0]
+    except StoreError as error:
+        raise node.error(str(error)) from None
+
+
+def _held_out(
+    node: Node | None, scenes: dict[str | None, _Scene], motions: dict[str, _Motion]
+) -> set[tuple[str | None, str | None]]:
+    """Scene and motion, where None stands for all."""
+    held_out = set()
+    for entry in node.items() if node else []:
+        fields = entry.fields(("scene", "motion")) if entry.is_mapping else {}
+        if not fields or len(fields) < len(entry.pairs()):  # an empty name would stand for all
+            raise entry.error("each of held_out is {scene: NAME, motion: NAME}, or one of the two.")
+        for kind, known in [("scene", [name for name in scenes if name]), ("motion", list(motions))]:
+            if kind in fields and (name := fields[kind].text()) not in known:
+                raise entry.error(f"the plan has no {kind} {name!r}. {did_you_mean(name, known)}")
+        scene, motion = (fields[kind].text() if kind in fields else None for kind in ("scene", "motion"))
+        held_out.add((scene, motion))
+    return held_out
+
+
+def plan_from_take(episode: Episode, signature: Signature, name: str | None, slower: float = 1) -> str:
+    """The YAML of a plan whose one motion repeats what the arms did in an episode."""
+    if (signature.joint_names, signature.joint_unit) != (ARM_JOINTS, "rad") or episode.joints is None:
+        raise PlanError(f"Episode {episode.id} is not of a NAO's arms in radians, so no robot may play it.")
+    if episode.steps < 2 or not episode.sentences:
+        raise PlanError(
+            f"Episode {episode.id} needs two steps and a sentence. `prae data relabel` gives it one."
+        )
+    times_s = (episode.times_s - episode.times_s[0]) * slower
+    # A limp arm can be pushed a little past the angles that it may be sent to.
+    poses_rad = within_limits(ARM_JOINTS, episode.joints.astype(np.float64).round(3))
+    trajectory = Trajectory(times_s.round(3), poses_rad)
+    if (excess := trajectory.peak_speeds_rad_s().max() / SPEED_LIMIT_RAD_S) > 1:
+        raise PlanError(
+            f"Episode {episode.id} is faster than the limit of {SPEED_LIMIT_RAD_S:g} rad/s. Guide it again, "
+            f"or give --slower {math.ceil(10.1 * excess * slower) / 10:g} if its sentence stays true."
+        )
+    sentences = [sentence.replace("{", "{{").replace("}", "}}") for sentence in episode.sentences]
+    keyframes = dict(zip(trajectory.times_s.tolist(), poses_rad.tolist(), strict=True))
+    plan = {
+        "period_s": signature.period_s,
+        "camera": signature.camera,
+        "head_rad": signature.head_pose_rad
+        and within_limits(HEAD_JOINTS, np.array(signature.head_pose_rad)).tolist(),
+        "repeats": 6,
+        "scenes": episode.scene and [episode.scene],
+        "motions": {
+            name or episode.motion or episode.sentences[0]: {
+                "sentences": sentences,
+                "keyframes": keyframes,
+            }
+        },
+    }
+    plan = {key: value for key, value in plan.items() if value}
+    text = yaml.safe_dump(plan, sort_keys=False, default_flow_style=None, allow_unicode=True, width=200)
+    return f"# From episode {episode.id}. Angles: {', '.join(ARM_JOINTS)}.\n{text}"

@@ -1,0 +1,62 @@
+"""A real robot plays a motion at speed only after someone has watched it slowly, and said that it is safe."""
+
+from collections.abc import Sequence
+
+from .asking import ask
+from .desk import Action, Desk, Prompt
+from .errors import MotionError, PlanError, StoppedError
+from .mover import Mover
+from .notebook import Notebook
+from .plan import Pattern, trajectories
+from .trajectory import Trajectory
+
+
+class Rehearsals:
+    """Remembered for each robot and store, by the keyframes: a motion that is edited is rehearsed again."""
+
+    def __init__(self, mover: Mover, desk: Desk, store_name: str, again: bool) -> None:
+        self._mover, self._desk, self._is_asked_for = mover, desk, again
+        self._notebook = Notebook(f"rehearsed-{mover.robot.name}")
+        self._confirmed: list[str] = self._notebook.facts.setdefault(store_name, [])
+        if again:
+            self._confirmed.clear()
+            self._notebook.save()
+
+    def due(self, patterns: Sequence[Pattern]) -> dict[str | None, Trajectory]:
+        if self._mover.robot.is_simulated and not self._is_asked_for:
+            return {}
+        due = {name: t for name, t in trajectories(patterns).items() if t.digest() not in self._confirmed}
+        if due and not self._desk.is_attended:
+            raise PlanError(
+                f"{len(due)} motion(s) have not been rehearsed on this robot, which --yes cannot confirm. "
+                "Run once without it."
+            )
+        return due
+
+    def rehearse(self, name: str | None, trajectory: Trajectory, left: int) -> bool:
+        """True once it is confirmed, and False if the operator leaves it out."""
+        robot, desk = self._mover.robot, self._desk
+        title = f"Rehearsal of {name} ({left} to go)"
+        leave_out = {Action.SKIP: "Leave this motion out"}
+        while True:
+            detail = "It will move slowly. Watch that the hands clear the table, and be ready to stop it."
+            choices = {Action.START: "Rehearse", **leave_out, Action.LIMP: "Arms limp"}
+            action = ask(robot, desk, Prompt("ready", title, detail, choices))
+            if action == Action.SKIP:
+                return False
+            if action == Action.LIMP:
+                self._mover.release_arms()
+                continue
+            desk.show(Prompt("moving", f"Rehearsing {name}", choices={Action.STOP: "Stop"}))
+            try:
+                self._mover.rehearse(trajectory)
+            except (StoppedError, MotionError) as error:
+                desk.say(str(error))
+                continue
+            choices = {Action.CONFIRM: "Yes, it is safe", Action.REDO: "Show it again", **leave_out}
+            action = ask(robot, desk, Prompt("setup", f"May {name} be played at full speed?", "", choices))
+            if action == Action.CONFIRM:
+                self._confirmed.append(trajectory.digest())
+                self._notebook.save()
+            if action != Action.REDO:
+                return action == Action.CONFIRM

@@ -1,0 +1,249 @@
+"""A day of recording, prompt by prompt."""
+
+import errno
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from commands import run  # noqa: F401
+from nao import HOME, LIFT, Operator, at, calls, clock, own_state, port, robot, world, write_plan  # noqa: F401
+
+from prae.collector import (
+    Action,
+    Desk,
+    Pattern,
+    Plan,
+    PlanError,
+    Prompt,
+    RobotError,
+    open_robot,
+    read_plan,
+    session,
+)
+from prae.simulator import serve
+from prae.storage import Labels, Store, open_store
+
+SCENES = {
+    "red+green": {"setup": "Red on the left.", "words": {"left": "red"}},
+    "green+red": {"words": {"left": "green"}},
+}
+MOTIONS = {"LIFT": LIFT | {"sentences": ["lift {left}", "raise {left}"]}, "NOD": LIFT}
+FREE = Plan((Pattern(Labels(), is_guided=True),), repeats=None, resumes=False)
+
+
+@pytest.fixture(autouse=True)
+def quick_reconnection(monkeypatch):
+    monkeypatch.setattr(session, "RECONNECT_EVERY_S", 0.02)
+
+
+@contextmanager
+def real_robot(world, clock, port=0, **options):
+    with serve(world, port, as_real=True, **options) as port, open_robot("127.0.0.1", port, clock) as robot:
+        yield robot
+
+
+def test_redo_quit_and_resume_give_exactly_the_takes_planned(world, robot):
+    def dim_the_takes_to_be_redone(prompt):
+        if prompt.phase == "recording":
+            world.light = 0.1 if operator.answers[0] == "redo" else 1
+
+    plan = write_plan(repeats=3)
+    operator = Operator("start keep start redo start redo start keep quit", dim_the_takes_to_be_redone)
+    first = operator.record(robot, plan)
+    assert [title[:11] for title in operator.titles("ready")] == [f"Take {n} of 3" for n in (1, 2, 2, 2, 3)]
+    rest = Operator("start keep").record(robot, plan)
+    episodes = open_store("episodes.zarr").episodes(include_excluded=True)
+    assert [(e.id, e.sentences) for e in episodes] == [(each, ("lift",)) for each in first + rest]
+    assert min(episode.frames.mean() for episode in episodes) > 100
+    assert Operator().record(robot, plan) == []
+
+
+def test_takes_are_grouped_by_scene_labelled_and_held_out(robot):
+    held_out = [{"scene": "green+red", "motion": "LIFT"}]
+    plan = write_plan(scenes=SCENES, motions=MOTIONS, repeats=2, held_out=held_out, setup="Sit it down.")
+    operator = Operator("confirm" + (" confirm" + " start keep" * 4) * 2)
+    operator.record(robot, plan)
+    assert [p.detail for p in operator.prompts if p.phase == "setup"] == [
+        "Sit it down.",
+        "Red on the left.",
+        "",
+    ]
+    store = open_store("episodes.zarr")
+    assert [(e.scene, e.sentences[-1], e.split) for e in store] == [
+        *[("red+green", "raise red", "train"), ("red+green", "lift", "train")] * 2,
+        *[("green+red", "raise green", "test"), ("green+red", "lift", "train")] * 2,
+    ]
+    assert [e.frames[0, 45, 48].argmax() for e in store] == [0] * 4 + [1] * 4  # the left cube's colour
+
+    store.edit({store.episodes()[1].id: {"excluded": True}})
+    [again] = map(store.get, Operator().record(robot, plan))
+    assert (again.scene, again.motion) == ("red+green", "NOD")
+
+
+def test_what_is_skipped_or_dropped_is_offered_by_the_next_run(robot):
+    plan = write_plan(scenes=SCENES, motions=MOTIONS)
+    operator = Operator("confirm start keep drop skip start keep skip")
+    dropped, kept = operator.record(robot, plan)
+    assert [(e.id, e.motion) for e in open_store("episodes.zarr")] == [(kept, "NOD")]
+    assert f"prae data restore {dropped}" in operator.heard[-1]
+    assert len(Operator().record(robot, plan)) == 3
+
+
+def test_a_held_out_pattern_with_takes_in_training_is_refused(robot):
+    Operator().record(robot, write_plan())
+    with pytest.raises(PlanError, match=r"holds out LIFT.*train split"):
+        Operator().record(robot, write_plan(repeats=2, held_out=[{"motion": "LIFT"}]))
+
+
+def test_a_take_that_nobody_judged_is_set_aside_and_not_lost(robot):
+    assert Operator("start quit").record(robot, write_plan()) == []
+    store = open_store("episodes.zarr")
+    assert (len(store), [e.steps for e in store.episodes(include_excluded=True)]) == (0, [7])
+
+
+def test_a_take_outlasts_a_full_disk_and_is_saved_once(robot, monkeypatch):
+    add, tries = Store.add, []
+
+    def add_with_trouble(store, *arguments):
+        tries.append(None)
+        if len(tries) > 1:
+            add(store, *arguments)  # the second try fails only after it has written
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Store, "add", add_with_trouble)
+    operator = Operator("start keep keep keep")
+    assert operator.record(robot, write_plan()) == [episode.id for episode in open_store("episodes.zarr")]
+    assert "No space left" in operator.prompts[-2].detail
+
+
+@pytest.mark.parametrize("fault", ["stop", "hot"])
+def test_after_a_stop_the_robot_waits_and_then_offers_the_take_again(world, clock, robot, monkeypatch, fault):
+    def go_wrong():
+        operator.press(Action.STOP) if fault == "stop" else setattr(world.faults, "hot", "LElbowYaw")
+
+    def in_the_first_take(prompt):
+        world.faults.hot = ""
+        if prompt.phase == "recording" and len(operator.titles("recording")) == 1:
+            at(clock, monkeypatch, 0.5, go_wrong)
+
+    operator = Operator("start limp start keep", in_the_first_take)
+    [episode_id] = operator.record(robot, write_plan())
+    assert operator.heard[-1].startswith("Stopped.")
+    np.testing.assert_allclose(open_store("episodes.zarr").get(episode_id).joints[0], HOME, atol=0.01)
+
+
+def test_with_nobody_to_ask_a_stop_ends_the_run(world, robot):
+    nobody = Operator(when=lambda prompt: setattr(world, "head_is_touched", prompt.phase == "recording"))
+    assert nobody.record(robot, write_plan(repeats=3)) == []
+    assert len(nobody.titles("recording")) == 1
+
+
+def test_a_press_answers_only_its_own_prompt_and_a_stop_outlasts_a_start():
+    desk = Desk(is_attended=True)
+    desk.show(Prompt("ready", "", choices={Action.START: ""}))
+    presses = [(Action.KEEP, None), (Action.START, 0), (Action.START, 1), (Action.START, 1), (Action.STOP, 0)]
+    assert [desk.press(*press) for press in presses] == [False, False, True, False, True]
+    desk.show(Prompt("moving", ""))
+    assert desk.should_stop()
+
+
+def test_taps_on_the_head_start_end_and_keep_a_guided_take_that_then_becomes_a_motion(
+    world, clock, robot, monkeypatch, run
+):
+    def tap(delay_s):
+        at(clock, monkeypatch, delay_s, lambda: setattr(world, "head_is_touched", True))
+        at(clock, monkeypatch, delay_s + 0.35, lambda: setattr(world, "head_is_touched", False))
+
+    def use_the_head(prompt):
+        if prompt.phase == "recording":
+            assert not world.stiffness()["LShoulderPitch"]
+            world.body.guide([(1, {"LShoulderPitch": 0.4, "RElbowRoll": 1}), (2, {"LShoulderPitch": 1})])
+            operator.type_sentence(" say:  {no} ")
+            tap(2)
+        elif prompt.phase in ("ready", "review") and operator.answers:
+            tap(0.1)
+
+    world.faults.alive = True
+    operator = Operator("confirm wait wait", use_the_head, takes_sentences=True)
+    [guided_id] = operator.record(robot, FREE)
+    assert operator.titles("setup") == ["Hold the arms"]
+
+    Path("taught.yaml").write_text(run("plan", "from-take", guided_id[:6], "--name", "no").out)
+    Operator().record(robot, replace(read_plan("taught.yaml"), repeats=1))
+    guided, played = open_store("episodes.zarr")
+    assert (played.sentences, played.motion, guided.steps) == (("say: {no}",), "no", 9)
+    np.testing.assert_allclose(played.joints, guided.joints, atol=0.01)
+
+
+def test_finishing_at_once_makes_no_empty_take(robot):
+    operator = Operator("start keep", lambda prompt: operator.press(Action.FINISH))
+    operator.record(robot, FREE)
+    assert [episode.steps for episode in open_store("episodes.zarr")] == [5]
+    assert "did not move" in operator.prompts[-3].detail
+
+
+def test_a_real_robot_rehearses_each_motion_slowly_before_any_take(world, clock, calls):
+    other = LIFT | {"keyframes": {0: HOME, 0.9: {"RShoulderPitch": 0.5}}}
+    plan = write_plan(motions={"LIFT": LIFT, "OTHER": other})
+    with real_robot(world, clock) as robot:
+        with pytest.raises(PlanError, match=r"2 motion.* not been rehearsed"):
+            Operator().record(robot, plan)
+        assert "setAngles" not in [call.method for call in calls]
+
+        assert Operator("start redo start confirm start skip quit").record(robot, plan) == []
+        sent = [(c.time_s, c.arguments[1][0]) for c in calls if c.method == "setAngles"]
+        times_s, angles = np.array(sent).T
+        assert np.ptp(angles) == pytest.approx(0.7, abs=0.01)
+        assert (np.abs(np.diff(angles)) / np.maximum(np.diff(times_s), 0.05)).max() < 0.51
+
+        # What was confirmed is remembered, and what was left out is not recorded.
+        Operator("skip start keep").record(robot, plan)
+        assert [episode.motion for episode in open_store("episodes.zarr")] == ["LIFT"]
+        assert len(Operator().record(robot, write_plan(repeats=2))) == 1
+        with pytest.raises(PlanError, match="set the table"):
+            Operator().record(robot, write_plan(repeats=3, reset="Put the cubes back."))
+        with pytest.raises(PlanError, match="not been rehearsed"):
+            Operator().record(robot, write_plan(repeats=3, motions={"LIFT": other}))
+    assert open_store("episodes.zarr").signature.robot == "real"
+
+
+@pytest.mark.parametrize("phase", ["recording", "review"])
+def test_a_lost_link_is_mended_and_costs_no_whole_take(world, clock, phase):
+    def cut_once(prompt):
+        if prompt.phase == "connecting":
+            world.faults.disconnect = False
+        elif prompt.phase == phase and not operator.titles("connecting"):
+            world.faults.disconnect = True
+            with pytest.raises(RobotError):
+                robot.sense()
+
+    answers = {"recording": "start start keep start keep", "review": "start keep start keep"}
+    operator = Operator(answers[phase], cut_once)
+    with serve(world, through_relay=True) as port, open_robot("127.0.0.1", port, clock) as robot:
+        assert len(operator.record(robot, write_plan(repeats=2))) == 2
+    assert (len(operator.titles("connecting")), any(world.stiffness().values())) == (1, False)
+
+
+@pytest.mark.filterwarnings("ignore:Could not put back")
+def test_a_real_robot_that_was_lost_is_not_played_again_unwatched(world, clock):
+    with real_robot(world, clock, through_relay=True) as robot:
+        Operator("start confirm").record(robot, write_plan())
+        nobody = Operator(
+            when=lambda prompt: setattr(world.faults, "disconnect", prompt.phase == "recording")
+        )
+        with pytest.raises(RobotError, match="not played unwatched"):
+            nobody.record(robot, write_plan())
+
+
+@pytest.mark.filterwarnings("ignore:Could not put back")
+def test_with_nobody_there_it_gives_up_on_a_robot_that_stays_away(world, clock, monkeypatch):
+    monkeypatch.setattr(session, "RECONNECT_FOR_S", 0.1)
+    nobody = Operator(when=lambda prompt: setattr(world.faults, "disconnect", True))
+    with (
+        serve(world, through_relay=True) as port,
+        open_robot("127.0.0.1", port, clock) as robot,
+        pytest.raises(RobotError, match="Gave up"),
+    ):
+        nobody.record(robot, write_plan())

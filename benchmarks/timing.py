@@ -67,7 +67,7 @@ def only_sleep(done: threading.Event, lateness_s: list[float]) -> None:
 def measure(folder: Path, port: str, steps: int, takes: int) -> bool:
     write_plan(folder / "plan.yaml", steps, takes)
     command = [PRAE, "collect", "--robot-ip", "127.0.0.1", "--port", port, "--plan", "plan.yaml", "--yes"]
-    done, memory_mb, sleeper_s, rejected = threading.Event(), [], [], 0
+    done, memory_mb, sleeper_s, rejected, priority = threading.Event(), [], [], 0, 0
     threads = [threading.Thread(target=only_sleep, args=[done, sleeper_s])]
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([*command, "--page-port", "0"], cwd=folder, **pipes) as collector:
@@ -77,6 +77,8 @@ def measure(folder: Path, port: str, steps: int, takes: int) -> bool:
                 threads.append(threading.Thread(target=use_page, args=arguments))
                 for thread in threads:
                     thread.start()
+            elif line.startswith("Recording"):
+                priority = os.sched_getparam(collector.pid).sched_priority
             elif line.startswith(("Not kept", "Error")):
                 rejected += 1
                 print(line, end="")
@@ -94,7 +96,8 @@ def measure(folder: Path, port: str, steps: int, takes: int) -> bool:
     p99_ms = np.percentile(late_ms, 99)
     print(
         f"{len(late_ms)} ticks in {takes} take(s), {rejected} rejected; round trip {trip_ms:.0f} ms; "
-        f"load {os.getloadavg()[1]:.1f} on {os.cpu_count()} cores\n"
+        f"load {os.getloadavg()[1]:.1f} on {os.cpu_count()} cores; "
+        f"{'real-time' if priority else 'ordinary'} priority\n"
         f"  lateness: median {np.median(late_ms):.2f}, p99 {p99_ms:.2f}, worst {late_ms.max():.2f} ms "
         f"(only sleeping: p99 {1e3 * np.percentile(sleeper_s, 99):.2f} ms)\n"
         f"  drift over a take: {drift_ms:+.2f} ms\n"

@@ -1,5 +1,7 @@
 """How a recording session looks in a terminal or a log."""
 
+import shutil
+import textwrap
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -27,7 +29,8 @@ def show_prompt(prompt: "Prompt", *, has_keys: bool, takes_sentences: bool) -> N
         return
     say(("\n" if prompt.phase in ("setup", "ready") else "") + prompt.title, bold=True)
     if prompt.detail:
-        say(prompt.detail)
+        width = shutil.get_terminal_size().columns if has_keys else 10_000
+        say("\n".join(textwrap.fill(line, width) for line in prompt.detail.splitlines()))
     if has_keys:
         keys = [(KEYS[action][0].replace(" ", "Space"), label) for action, label in prompt.choices.items()]
         if takes_sentences and prompt.phase in ("ready", "review"):

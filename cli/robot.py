@@ -88,6 +88,8 @@ def collect(
     desk = collector.Desk(
         is_attended=not (yes or is_scripted), takes_sentences=not plan.patterns[0].labels.sentences
     )
+    if desk.is_attended and no_page and not has_keys:
+        raise click.UsageError("With no terminal and no page, nobody can answer. Give --yes, or a page.")
     desk.on_notice = say
     desk.on_prompt = partial(show_prompt, has_keys=has_keys, takes_sentences=desk.takes_sentences)
     find_store(data)  # a path that can be no store is refused before the robot is touched
@@ -112,10 +114,12 @@ def collect(
             after_robot.enter_context(reading_keys(desk, sys.stdin.fileno()))
         if desk.is_attended:
             say("A tap on the robot's head starts a take, and keeps it. A touch stops the robot.")
+            if not has_keys:
+                say("There is no terminal, so answer on the page.")
         if plan.resumes and desk.is_attended:
             with redirect_stdout(sys.stderr):
                 print_coverage(coverage_of_store(data, plan))
-        favour_the_beat()
+        favour_the_beat(robot.clock)
         for episode_id in collector.collect(robot, plan, data, desk, rehearse=rehearse):
             ids.append(episode_id)
             desk.notices.append(f"Saved {episode_id}.")

@@ -1,7 +1,7 @@
 """Waiting for the operator, with the live picture kept fresh and an eye on the robot's head button."""
 
 from .desk import Action, Desk, Prompt
-from .errors import LinkLostError
+from .errors import RobotError
 from .robot import Robot, Sample
 
 POLL_S = 0.05
@@ -41,12 +41,10 @@ def ask(robot: Robot, desk: Desk, prompt: Prompt) -> Action:
             robot.clock.wait_until(robot.clock.now_s() + (POLL_S if robot.clock.is_lockstep else 0))
             sample = robot.sense(with_frame=polls % POLLS_A_FRAME == 0)
             polls += 1
-        except LinkLostError:
+        except RobotError:
             if prompt.phase == "review":
                 continue  # a whole take can be kept without the robot
             raise
-        if sample.frame is not None:
-            desk.sample = sample
         if button.is_tapped(sample) and usual in TAPPABLE:
             desk.press(usual)
 

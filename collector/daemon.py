@@ -2,11 +2,13 @@
 
 import gc
 import importlib
+import os
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+from .clock import Clock
 from .desk import Desk
 
 SWITCH_INTERVAL_S = 0.0002
@@ -35,7 +37,7 @@ def quitting_on_signals(desk: Desk) -> Iterator[list[int]]:
             signal.signal(number, handler)
 
 
-def favour_the_beat() -> None:
+def favour_the_beat(clock: Clock) -> None:
     """Call it once all is imported. It changes how the whole interpreter runs."""
     importlib.import_module("zarr")  # or the page's first look at an episode would, perhaps during a take
     # By default a thread that serves the page may keep a tick waiting for 5 ms, each time that it calls qi.
@@ -43,3 +45,8 @@ def favour_the_beat() -> None:
     # A full collection of all that has been imported takes tens of milliseconds.
     gc.collect()
     gc.freeze()
+    # On a busy computer, an ordinary thread wakes a few milliseconds late. Where Linux allows it, this one,
+    # which mostly sleeps, goes first. In lockstep it never sleeps, and cannot be late.
+    if sys.platform == "linux" and not clock.is_lockstep:
+        with suppress(PermissionError):
+            os.sched_setscheduler(0, os.SCHED_RR | os.SCHED_RESET_ON_FORK, os.sched_param(1))

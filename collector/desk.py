@@ -67,6 +67,9 @@ class Desk:
             self._is_stopping = self._is_stopping and prompt.phase in BUSY
         self.on_prompt(self.prompt)
 
+    def see(self, sample: Sample | None) -> None:
+        self.sample = sample
+
     def say(self, text: str) -> None:
         self.notices.append(text)
         self.on_notice(text)

@@ -57,6 +57,9 @@ class _Keyboard:
         with suppress(OSError, termios.error):
             while text := self._read():
                 for key in re.findall(r"\x1b[\[O][0-9;]*[A-Za-z~]|.", text, re.DOTALL):
+                    if key.lower() == TYPE_KEY and self._may_type():
+                        self._read_sentence()
+                        break  # what was typed ahead was meant as words, not as keys
                     self._on_key(key.lower() if len(key) == 1 else key)
         # Without the terminal, nobody might be able to stop the robot.
         if not self.is_done:
@@ -74,10 +77,11 @@ class _Keyboard:
             self._desk.press(Action.QUIT)
         elif key in KEYS[Action.STOP][:2]:
             self._desk.press(Action.STOP)
-        elif key == TYPE_KEY and self._desk.takes_sentences and prompt.phase in ("ready", "review"):
-            self._read_sentence()
         elif not is_repeat and (action := next((a for a in prompt.choices if key in KEYS[a]), None)):
             self._desk.press(action, prompt.number)
+
+    def _may_type(self) -> bool:
+        return self._desk.takes_sentences and self._desk.prompt.phase in ("ready", "review")
 
     def _read_sentence(self) -> None:
         self.read_lines()

@@ -32,7 +32,7 @@ SPEED_MARGIN = 1.3  # so that a joint that has fallen behind catches up
 LEAST_SPEED_SHARE = 0.02
 AT_REST_RAD = 1e-6
 
-CHECK_EVERY_S = 0.1
+CHECK_EVERY_S, LONGEST_UNCHECKED_S = 0.1, 0.4
 # A joint follows if it is this near to any angle that it should have had in this last stretch of time.
 FOLLOW_RAD, FOLLOW_S = 0.12, 0.4
 
@@ -101,10 +101,13 @@ class Mover:
         with self:
             self.ramp_to(slow.poses_rad[0])
             self.follow(slow, self.robot.clock.now_s())
-            self._watch(slow.duration_s + FOLLOW_S)
+            self._watch(slow.duration_s + FOLLOW_S, with_frames=True)
 
     def wait_until(self, deadline_s: float) -> None:
         clock = self.robot.clock
+        # In a long wait, the caller's own checks would come too seldom.
+        if self._joints and (spare_s := deadline_s - clock.now_s() - LONGEST_UNCHECKED_S) > 0:
+            self._watch(spare_s + CHECK_EVERY_S)
         self.keep_moving()
         while (now_s := clock.now_s()) < deadline_s:
             if clock.is_lockstep:
@@ -186,6 +189,8 @@ class Mover:
             with suppress(RefusedError):
                 self.robot.changes.set(self._protection(arm), False)
         self.robot.changes.set(self._stiffness(ARM_JOINTS), [0.0] * len(ARM_JOINTS))
+        if self.arms_are_stiff():
+            raise MotionError("The arms will not go limp. Is another program holding them?")
 
     def _take_hold(self, joints: tuple[str, ...]) -> Angles:
         self.halt()
@@ -216,10 +221,12 @@ class Mover:
         self._path = lambda time_s: start_rad + move_rad * min((time_s - start_s) / within_s, 1)
         return np.asarray(start_rad + move_rad)
 
-    def _watch(self, duration_s: float) -> None:
-        for _ in range(math.ceil(duration_s / CHECK_EVERY_S)):
-            self.wait_until(self.robot.clock.now_s() + CHECK_EVERY_S)
-            self.check(self.sense(with_frame=False))
+    def _watch(self, duration_s: float, *, with_frames: bool = False) -> None:
+        clock = self.robot.clock
+        end_s = clock.now_s() + duration_s
+        while clock.now_s() < end_s:
+            self.wait_until(min(clock.now_s() + CHECK_EVERY_S, end_s))
+            self.check(self.sense(with_frame=with_frames))
 
     def _command(
         self, angles_rad: Angles, speeds_rad_s: Angles | float, joints: tuple[str, ...] = ()

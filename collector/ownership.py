@@ -4,7 +4,7 @@ import os
 import socket
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -32,8 +32,10 @@ def owning(address: str, port: int, purpose: str) -> Iterator[None]:
         owner = note.read_text() if note.exists() else "another prae command"
         raise RobotError(f"The robot at {address}:{port} is in use by {owner}.") from None
     try:
-        note.write_text(f"{purpose} (process {os.getpid()})")
+        with suppress(OSError):  # the disk may be full, or the note left by another user's crash
+            note.write_text(f"{purpose} (process {os.getpid()})")
         yield
     finally:
-        note.unlink(missing_ok=True)
+        with suppress(OSError):
+            note.unlink()
         lock.release()

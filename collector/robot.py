@@ -66,6 +66,7 @@ class Sample:
 class Robot:
     def __init__(self, link: Link, name: str, camera: str, clock: Clock | None) -> None:
         self.link, self.name, self._given_clock = link, name, clock
+        self.on_frame: Callable[[Sample], None] = lambda sample: None  # for a live view
         self.camera = Camera(link, camera)
         self.changes = Changes(Notebook(f"changes-{name}"))
         self._meet()
@@ -91,7 +92,7 @@ class Robot:
 
         heat_status, temperatures_c, stiffness = memory[:-3].reshape(len(JOINT_SENSORS), -1)
         frame, stamp_s = decode_image(image) if image else (None, np.nan)
-        return Sample(
+        sample = Sample(
             np.array(angles, np.float64),
             heat_status,
             temperatures_c,
@@ -103,6 +104,9 @@ class Robot:
             joints_received_s,
             frame_received_s,
         )
+        if frame is not None:
+            self.on_frame(sample)
+        return sample
 
     def signature(self, period_s: float, head_rad: Angles) -> Signature:
         return Signature(

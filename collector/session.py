@@ -23,7 +23,7 @@ from ..storage import (
 from .asking import HeadButton, QuitError, ask, require_going
 from .beat import survey
 from .desk import Action, Desk, Prompt
-from .errors import LinkLostError, MotionError, PlanError, RobotError, StoppedError, TakeError
+from .errors import LinkLostError, MotionError, PlanError, RefusedError, RobotError, StoppedError, TakeError
 from .joints import HEAD_JOINTS
 from .mover import Mover
 from .plan import Pattern, Plan
@@ -56,7 +56,9 @@ class _Session:
         self._saved: list[str] = []
         self._scene_on_table: str | None = None
         self._is_set_up = not plan.setup
-        self._spoilt_running = 0
+        self._exposure_is_fixed = False
+        self._spoilt_running = self._refusals_running = 0
+        robot.on_frame = desk.see
 
     def run(self) -> Iterator[str]:
         with suppress(QuitError):
@@ -65,6 +67,11 @@ class _Session:
                     yield from self._record_what_is_missing()
                     break
                 except LinkLostError as error:
+                    self._reconnect(error)
+                except RefusedError as error:  # as when one of NAOqi's services has restarted
+                    self._refusals_running += 1
+                    if self._refusals_running == TRIES:
+                        raise
                     self._reconnect(error)
         self._desk.show(Prompt("done", "Finished"))
 
@@ -192,7 +199,7 @@ class _Session:
             self._robot.camera.subscribe(self._robot.clock)
             keep_still(self._robot.link, self._robot.changes)
         else:
-            self._spoilt_running = 0
+            self._spoilt_running = self._refusals_running = 0
             return recording
         return None
 
@@ -217,7 +224,7 @@ class _Session:
 
         def is_last(steps_done: int, sample: Sample) -> bool:
             nonlocal is_finishing
-            desk.sample, desk.progress = sample, (steps_done, steps)
+            desk.progress = (steps_done, steps)
             is_finishing |= not steps and (desk.next_press() == Action.FINISH or button.is_tapped(sample))
             return is_finishing and (steps_done - 1) * period_s >= SHORTEST_OPEN_TAKE_S
 
@@ -246,7 +253,7 @@ class _Session:
                 choices = {Action.KEEP: "Keep", Action.REDO: "Redo"}
                 if self._ask(Prompt("review", "Keep this take?", detail, choices)) == Action.REDO:
                     return None
-            except QuitError:
+            except Exception:  # usually a quit
                 self._save(recording, episode_id, excluded=True)
                 self._desk.say(f"The last take was set aside. `prae data restore {episode_id}` keeps it.")
                 raise
@@ -270,9 +277,10 @@ class _Session:
             store.add(replace(recording, labels=labels), episode_id)
         self._desk.store_changes += 1
 
-    def _reconnect(self, error: LinkLostError) -> None:
+    def _reconnect(self, error: RobotError) -> None:
         desk = self._desk
-        desk.sample = None
+        desk.see(None)
+        self._is_set_up = not self._plan.setup  # a robot that restarts may change its posture
         if (
             not desk.is_attended
             and not self._robot.is_simulated

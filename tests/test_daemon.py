@@ -14,7 +14,7 @@ import pexpect
 import pytest
 from commands import run  # noqa: F401
 from made_up import PRAE
-from nao import clock, own_state, port, prae_sim, robot, world, write_plan  # noqa: F401
+from nao import clock, own_state, port, prae_sim, robot, wait_for, world, write_plan  # noqa: F401
 
 from prae.cli.robot import collect
 from prae.collector.keyboard import DOUBLE_PRESS_S
@@ -47,6 +47,17 @@ def test_keys_work_in_a_terminal_and_ctrl_c_gives_it_back(world, port):
         assert ("1 of 3 takes" in terminal.before, "Traceback" in terminal.before) == (True, False)
         assert (terminal.getecho(), terminal.wait()) == (True, 130)
     assert (len(open_store("episodes.zarr")), any(world.stiffness().values())) == (1, False)
+
+
+def test_a_terminal_that_hangs_up_leaves_the_robot_as_it_was(world, port):
+    write_plan()
+    with in_terminal(port, "--plan", "plan.yaml") as terminal:
+        converse(terminal, ("[Space] Record", " "), ("[k] Keep", ""))
+        assert any(world.stiffness().values())
+        terminal.ptyproc.fileobj.close()
+        wait_for(lambda: not terminal.isalive())
+        assert (terminal.exitstatus, any(world.stiffness().values())) == (0, False)
+    assert len(open_store("episodes.zarr").episodes(include_excluded=True)) == 1
 
 
 def test_the_bare_command_says_what_to_press_and_takes_a_typed_sentence():
@@ -90,6 +101,7 @@ def test_nothing_is_lost(scenario):
     ("options", "message"),
     [
         ("--yes", "give --steps"),
+        ("--no-page", "nobody can answer"),
         ("--plan cubes --sentence wave", "A plan has its own"),
         ("--plan cube", "built-in plans are: cubes"),
         ("--plan cubes --scene red+gren", "Nearest known: red+green"),

@@ -176,6 +176,15 @@ def test_a_frozen_robot_is_sent_one_small_command_and_no_more(world, clock, call
         assert world.angles_rad()["LShoulderPitch"] > 1.09
 
 
+def test_a_long_period_does_not_leave_the_arm_unwatched(world, clock, mover, calls):
+    def block():
+        world.faults.blocked = "LShoulderPitch"
+
+    with pytest.raises(MotionError, match="does not follow"):
+        record_take(mover, 2, 10, Labels(), SWING, on_start=block)
+    assert arm_commands(calls)[1][:, 0].min() > 0.6
+
+
 def settings(world):
     return (
         dict(world.stiffness()),

@@ -152,11 +152,11 @@ def left_hand_mm(angles_rad):
 def test_by_geometry_each_motion_clears_the_table_and_moves_its_cube(pattern):
     """The hand is a ball of 20 mm radius, which pushes a cube at the place that the plan's setup gives."""
     verb, side, _ = pattern.labels.motion.split("-")
-    cube = start = np.array([130.0, 58, -125])
+    cube = start = np.array([130.0, 58, -128])
     for time_s in np.arange(0, pattern.trajectory.duration_s, 0.05):
         pose = pattern.trajectory.at(time_s)
         hand = left_hand_mm(pose[:5] if side == "L" else pose[5:] * [1, -1, -1, -1, -1])
-        assert hand[2] - 20 > -140 + 3
+        assert hand[2] - 20 > -143 + 4
         towards = np.clip(hand, cube - 15, cube + 15) - hand
         if (overlap := 20 - np.linalg.norm(towards)) > 0:
             assert abs(towards[2]) < 5  # it does not come down on top

@@ -1,7 +1,7 @@
 """A day of recording, prompt by prompt."""
 
 import errno
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -224,6 +224,14 @@ def test_a_lost_link_is_mended_and_costs_no_whole_take(world, clock, phase):
     with serve(world, through_relay=True) as port, open_robot("127.0.0.1", port, clock) as robot:
         assert len(operator.record(robot, write_plan(repeats=2))) == 2
     assert (len(operator.titles("connecting")), any(world.stiffness().values())) == (1, False)
+
+
+@pytest.mark.parametrize("failures", [1, 99])
+def test_a_service_that_fails_is_met_afresh_but_not_for_ever(world, robot, monkeypatch, failures):
+    sense, left = world.sensed_angles_rad, iter(range(failures))
+    monkeypatch.setattr(world, "sensed_angles_rad", lambda: sense() if next(left, None) is None else 1 / 0)
+    with pytest.raises(RobotError, match="division") if failures > 1 else nullcontext():
+        assert len(Operator().record(robot, write_plan())) == 1
 
 
 @pytest.mark.filterwarnings("ignore:Could not put back")

@@ -35,11 +35,10 @@ async function showCoverage() {
     element.dataset.pattern = pattern;
     return element;
   };
-  // A scene's name may break after a plus sign, so that six of them fit across a phone.
-  const heading = (name) => make("th", {}, ...(name ?? "-").split(/(?<=\+)/).flatMap((part) => [part, make("wbr")]));
+  const heading = (name, className = "") => make("th", { className }, make("span", {}, name ?? "-"));
   byId("coverage").replaceChildren(
     make("caption", {}, "Takes of each motion in each scene. * is held out for testing."),
-    make("tr", {}, make("th"), ...scenes.map(heading)),
+    make("tr", {}, make("th"), ...scenes.map((scene) => heading(scene, "scene"))),
     ...motions.map((motion) => make("tr", {}, heading(motion), ...scenes.map((scene) => square(scene, motion)))),
   );
 }

@@ -1,5 +1,6 @@
 """How a recording session looks in a terminal or a log."""
 
+import re
 import shutil
 import textwrap
 from collections.abc import Sequence
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 def say(text: str, *, is_result: bool = False, bold: bool = False) -> None:
     # A sentence must not be able to send the terminal commands.
-    text = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+    text = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda control: repr(control[0])[1:-1], text)
     with suppress(OSError):  # a closed terminal or a full log must not cost a take
         click.secho(text, err=not is_result, bold=bold or None)
 

@@ -4,6 +4,7 @@ Values stay text until they are asked for as numbers, so a scene called `no` or 
 """
 
 import math
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,7 +42,8 @@ class Node:
     def text(self) -> str:
         if self.is_mapping or self.is_list:
             raise self.error(f"{self.name} must be text. Put it in quotes if it has a brace or a colon.")
-        return str(self._node.value).strip()
+        # Names are matched against the store's, so those that look alike must be alike.
+        return unicodedata.normalize("NFC", self._node.value).replace("\N{NO-BREAK SPACE}", " ").strip()
 
     def number(self, least: float, greatest: float, hint: str = "") -> float:
         try:

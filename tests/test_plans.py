@@ -53,6 +53,7 @@ def read(content):
         PLAN,
         PLAN.replace("\n", "\r\n").encode("utf-8-sig"),
         PLAN.encode("utf-16"),
+        PLAN.replace("é au", "e\u0301\u00a0au"),
         "---\n" + PLAN.replace("\n", "  \n\n") + "setup:\nreset: ~\n",
         PLAN.replace("repeats: 2", "repeats: '2.0'  # twice"),
     ],

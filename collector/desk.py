@@ -101,6 +101,11 @@ class Desk:
     def should_stop(self) -> bool:
         return self._is_stopping or self.is_quitting
 
+    def wording(self, pattern: Pattern) -> str:
+        """What a take of the pattern is called in prompts."""
+        sentence = self.sentence or next(iter(pattern.labels.sentences), None)
+        return "a take with no sentence yet" if sentence is None else repr(sentence)
+
     def type_sentence(self, text: str) -> None:
         """For the take under review, and those that follow."""
         [self.sentence] = Labels((" ".join(text.split()),)).sentences

@@ -14,6 +14,8 @@ PERIOD_RANGE_S = (0.1, 10.0)
 MOST_STEPS = 10_000
 LONGEST_SENTENCE = 1000  # characters
 
+Key = tuple[str | None, str | None]  # scene and motion
+
 
 @dataclass(frozen=True)
 class Pattern:
@@ -26,8 +28,12 @@ class Pattern:
     steps: int | None = None  # with none, a take is as long as its trajectory, or the operator ends it
 
     @property
-    def key(self) -> tuple[str | None, str | None]:
+    def key(self) -> Key:
         return self.labels.scene, self.labels.motion
+
+    @property
+    def name(self) -> str:
+        return " in ".join(filter(None, [self.labels.motion, self.labels.scene]))
 
     def steps_at(self, period_s: float) -> int | None:
         if self.steps is None and self.trajectory is not None:

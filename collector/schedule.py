@@ -1,12 +1,13 @@
 """Which takes a store has of a plan, and which comes next."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from ..storage import Episode, find_store
-from .plan import Pattern, Plan
+from ..storage import Episode, Split, find_store
+from .errors import PlanError
+from .plan import Key, Pattern, Plan
 
 
 @dataclass(frozen=True)
@@ -21,10 +22,14 @@ class Cell:
 def coverage(episodes: Sequence[Episode], plan: Plan | None = None) -> list[Cell]:
     """For each of the plan's patterns, or with no plan for each that has been recorded."""
     takes = Counter((episode.scene, episode.motion) for episode in episodes)
-    if plan is not None:
-        return [Cell(*p.key, takes[p.key], plan.repeats, p.labels.split == "test") for p in plan.patterns]
-    held_out = {(episode.scene, episode.motion) for episode in episodes if episode.split == "test"}
-    return [Cell(*key, count, None, key in held_out) for key, count in takes.items()]
+    held_out = {key for key, splits in _splits(episodes).items() if splits == {"test"}}
+    if plan is None:
+        return [Cell(*key, count, None, key in held_out) for key, count in takes.items()]
+    held_out |= {pattern.key for pattern in plan.patterns if pattern.labels.split == "test"}
+    return [
+        Cell(*pattern.key, takes[pattern.key], plan.repeats, pattern.key in held_out)
+        for pattern in plan.patterns
+    ]
 
 
 def coverage_of_store(store_path: str | os.PathLike[str], plan: Plan) -> list[Cell]:
@@ -37,11 +42,21 @@ class Schedule:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._takes: Counter[tuple[str | None, str | None]] = Counter()
-        self._skipped: Counter[tuple[str | None, str | None]] = Counter()
+        self._takes: Counter[Key] = Counter()
+        self._skipped: Counter[Key] = Counter()
+        self._splits: dict[Key, set[Split]] = {}
 
     def count(self, episodes: Sequence[Episode]) -> None:
         self._takes = Counter((episode.scene, episode.motion) for episode in episodes)
+        self._splits = _splits(episodes) if self._plan.resumes else {}
+
+    def require_no_leak(self) -> None:
+        for pattern in self._plan.patterns:
+            if pattern.labels.split == "test" and (others := self._splits.get(pattern.key, set()) - {"test"}):
+                raise PlanError(
+                    f"The plan holds out {pattern.name}, which has takes in the {min(others)} split. "
+                    "Move them with `prae data split test`, or edit the plan."
+                )
 
     def missing(self) -> list[Pattern]:
         repeats = self._plan.repeats
@@ -54,7 +69,12 @@ class Schedule:
             return None
         scenes = [pattern.labels.scene for pattern in missing]
         scene = scene_on_table if scene_on_table in scenes else scenes[0]
-        return min((pattern for pattern in missing if pattern.labels.scene == scene), key=self._dealt_with)
+        pattern = min((each for each in missing if each.labels.scene == scene), key=self._dealt_with)
+        # A pattern that the user has moved out of training as a whole must not leak back in.
+        splits = self._splits.get(pattern.key, set())
+        if pattern.labels.split == "train" and len(splits) == 1:
+            return replace(pattern, labels=replace(pattern.labels, split=min(splits)))
+        return pattern
 
     def skip(self, pattern: Pattern) -> None:
         """One take, for this run."""
@@ -73,3 +93,10 @@ class Schedule:
 
     def _dealt_with(self, pattern: Pattern) -> int:
         return self._takes[pattern.key] + self._skipped[pattern.key]
+
+
+def _splits(episodes: Sequence[Episode]) -> dict[Key, set[Split]]:
+    splits = defaultdict(set)
+    for episode in episodes:
+        splits[episode.scene, episode.motion].add(episode.split)
+    return dict(splits)

@@ -97,6 +97,14 @@ def test_a_held_out_pattern_with_takes_in_training_is_refused(robot):
         Operator().record(robot, write_plan(repeats=2, held_out=[{"motion": "LIFT"}]))
 
 
+def test_a_pattern_that_was_moved_to_test_does_not_leak_back(robot, run):
+    Operator().record(robot, write_plan(motions={"LIFT": LIFT, "NOD": LIFT}))
+    run("data", "split", "test", "--motion", "NOD")
+    Operator().record(robot, write_plan(motions={"LIFT": LIFT, "NOD": LIFT}, repeats=2))
+    assert [episode.split for episode in open_store("episodes.zarr")] == ["train", "test"] * 2
+    assert "2/2*" in run("plan", "show", "plan.yaml").out
+
+
 def test_a_take_that_nobody_judged_is_set_aside_and_not_lost(robot):
     assert Operator("start quit").record(robot, write_plan()) == []
     store = open_store("episodes.zarr")

@@ -1,0 +1,56 @@
+"""Judging a take and saving it. Until it is saved, or the operator refuses it, it stays in memory."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ..core import PraeError
+from ..storage import AlreadyStoredError, Recording, new_id, open_or_create_store
+from .asking import ask
+from .desk import Action, Desk, Prompt
+from .errors import TakeError
+from .robot import Robot
+
+STILL_RAD = 0.02
+CHOICES = {Action.KEEP: "Keep", Action.REDO: "Redo"}
+
+
+def review(recording: Recording, robot: Robot, desk: Desk, store_path: Path) -> str | None:
+    """The take's id, if it is kept."""
+    episode_id = new_id()  # one id for every try, so that none can leave a second copy
+
+    def save(*, excluded: bool) -> None:
+        sentences = (desk.sentence,) if desk.sentence else recording.labels.sentences
+        labels = replace(recording.labels, sentences=sentences, excluded=excluded)
+        # A new store takes its signature from the first take that is kept, so until then the head is free.
+        store = open_or_create_store(store_path, recording.signature)
+        with suppress(AlreadyStoredError):  # by a try that failed only at its very end
+            store.add(replace(recording, labels=labels), episode_id)
+        desk.store_changes += 1
+
+    detail = _describe(recording)
+    while True:
+        try:
+            if ask(robot, desk, Prompt("review", "Keep this take?", detail, CHOICES)) == Action.REDO:
+                return None
+        except Exception:  # usually a quit
+            save(excluded=True)
+            desk.say(f"The last take was set aside. `prae data restore {episode_id}` keeps it.")
+            raise
+        try:
+            save(excluded=False)
+            return episode_id
+        except (OSError, PraeError) as error:
+            detail = f"The take could not be saved in {store_path}: {error}."
+            if not desk.is_attended:
+                raise TakeError(f"{detail} Earlier takes are safe.") from error
+            detail += " It is still in memory: put that right, and keep it again."
+
+
+def _describe(recording: Recording) -> str:
+    late_ms, skew_ms = (1e3 * recording.timing[name] for name in ("worst_lateness_s", "worst_skew_s"))
+    text = f"{len(recording.times_s)} steps. Worst lateness {late_ms:.0f} ms, skew {skew_ms:.0f} ms."
+    is_still = np.ptp(np.asarray(recording.joints), axis=0).max() < STILL_RAD
+    return f"{text} The arms did not move." if is_still else text

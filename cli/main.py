@@ -7,15 +7,18 @@ import click
 from ..core import PraeError
 from .data import data
 from .demo import demo
+from .doctor import doctor
 from .models import models
-from .robot import collect, sim
+from .plans import plan
+from .robot import collect
 from .scoring import evaluate
+from .simulating import sim
 from .training import train, tune
 from .translating import act, describe
 
 
 @click.group(
-    commands=[act, collect, data, demo, describe, evaluate, models, sim, train, tune],
+    commands=[act, collect, data, demo, describe, doctor, evaluate, models, plan, sim, train, tune],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110},
 )
 @click.version_option(package_name="prae")

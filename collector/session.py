@@ -1,55 +1,202 @@
-"""Recording takes of one sentence into a store."""
+"""Recording a plan: set the scene, ask, record, review, save, and again until nothing is missing."""
 
-import math
 import os
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 
-from ..core import Signature
-from ..core.signature import HEAD_TOLERANCE_RAD
-from ..storage import Labels, find_store, open_or_create_store
-from .recorder import TakeError, record_take
+from ..storage import Episode, Listing, Recording, find_store, open_store
+from .asking import QuitError, ask, require_going
+from .desk import Action, Desk, Prompt
+from .errors import LinkLostError, MotionError, PlanError, RefusedError, RobotError, StoppedError, TakeError
+from .mover import Mover
+from .plan import Pattern, Plan, trajectories
+from .rehearsal import Rehearsals
+from .review import review
 from .robot import Robot
+from .schedule import Schedule
+from .taking import Taker
 
-PERIOD_S = 0.3
-TRIES = 3
+TRIES = 3  # with nobody there to put a fault right
+RECONNECT_EVERY_S, RECONNECT_FOR_S = 1.0, 30.0  # the second, likewise
 
 
 def collect(
-    robot: Robot,
-    store_path: str | os.PathLike[str],
-    labels: Labels,
-    steps: int,
-    takes: int = 1,
-    period_s: float = PERIOD_S,
-    before_take: Callable[[int], None] = lambda take: None,
-    on_rejected: Callable[[TakeError], None] = lambda error: None,
+    robot: Robot, plan: Plan, store_path: str | os.PathLike[str], desk: Desk, *, rehearse: bool = False
 ) -> Iterator[str]:
     """Yield each take's id once it is safely on disk. A spoilt take is offered again."""
-    for take in range(1, takes + 1):
-        for tries in range(1, TRIES + 1):
-            before_take(take)
+    return _Session(robot, plan, Path(store_path).expanduser().resolve(), desk, rehearse).run()
+
+
+class _Session:
+    def __init__(self, robot: Robot, plan: Plan, store_path: Path, desk: Desk, rehearse: bool) -> None:
+        self._robot, self._plan, self._store_path, self._desk = robot, plan, store_path, desk
+        self._mover = Mover(robot, desk.should_stop)
+        self._taker = Taker(self._mover, plan, store_path, desk)
+        self._rehearsals = Rehearsals(self._mover, desk, str(store_path), rehearse)
+        self._listing, self._schedule = Listing(store_path), Schedule(plan)
+        self._saved: list[str] = []
+        self._scene_on_table: str | None = None
+        self._is_set_up = not plan.setup
+        self._spoilt_running = self._refusals_running = 0
+        robot.on_frame = desk.see
+
+    def run(self) -> Iterator[str]:
+        with suppress(QuitError):
+            while True:
+                try:
+                    yield from self._record_what_is_missing()
+                    break
+                except LinkLostError as error:
+                    self._reconnect(error)
+                except RefusedError as error:  # as when one of NAOqi's services has restarted
+                    self._refusals_running += 1
+                    if self._refusals_running == TRIES:
+                        raise
+                    self._reconnect(error)
+        self._desk.show(Prompt("done", "Finished"))
+
+    def _record_what_is_missing(self) -> Iterator[str]:
+        """For as long as one connection lasts."""
+        self._count()
+        self._schedule.require_no_leak()
+        if not self._schedule.missing():
+            return
+        self._require_someone_if_needed()
+        self._taker.begin()
+
+        while pattern := self._schedule.next(self._scene_on_table):
+            require_going(self._desk)
+            if not self._robot.link.is_up:
+                raise LinkLostError(f"Robot {self._robot.link.url}: the link is down.")
+            if self._prepare(pattern) and self._offer(pattern):
+                recording = self._try_take(pattern)
+                if recording and (episode_id := review(recording, self._robot, self._desk, self._store_path)):
+                    self._saved.append(episode_id)
+                    yield episode_id
+            self._count()
+
+    def _count(self) -> None:
+        episodes: list[Episode] = []
+        if (self._plan.resumes or self._saved) and find_store(self._store_path) is not None:
+            episodes = self._listing.episodes()
+        if not self._plan.resumes:
+            saved = set(self._saved)
+            episodes = [episode for episode in episodes if episode.id in saved]
+        self._schedule.count(episodes)
+
+    def _require_someone_if_needed(self) -> None:
+        missing = self._schedule.missing()
+        self._rehearsals.due(missing)
+        needs_hands = self._plan.reset or len({pattern.labels.scene for pattern in missing}) > 1
+        if needs_hands and not self._desk.is_attended and not self._robot.is_simulated:
+            raise PlanError(
+                "Someone must set the table between this plan's takes, so --yes cannot record it."
+            )
+
+    def _prepare(self, pattern: Pattern) -> bool:
+        """Take one step towards being ready for the pattern. True if none is left."""
+        scene, missing = pattern.labels.scene, self._schedule.missing()
+        if not self._is_set_up:
+            self._ask(Prompt("setup", "Set up the robot", self._plan.setup, {Action.CONFIRM: "It is set up"}))
+            self._is_set_up = True
+        elif due := self._rehearsals.due(missing):
+            name, trajectory = next(iter(due.items()))
+            if not self._rehearsals.rehearse(name, trajectory, len(due)):
+                self._schedule.skip_all([each for each in missing if each.labels.motion == name])
+        elif self._plan.resumes and scene != self._scene_on_table:
+            choices = {Action.CONFIRM: "The scene is set", Action.SKIP: "Skip this scene"}
+            self._taker.set_simulated_scene(pattern)
+            if self._ask(Prompt("setup", f"Set up scene {scene}", pattern.setup, choices)) == Action.SKIP:
+                self._schedule.skip_all([each for each in missing if each.labels.scene == scene])
+            else:
+                self._scene_on_table = scene
+        elif pattern.is_guided and self._mover.arms_are_stiff():
+            self._ask(Prompt("setup", "Hold the arms", "They will go limp.", {Action.CONFIRM: "Let them go"}))
+            self._mover.release_arms()
+        else:
+            if pattern.is_guided:
+                self._mover.release_arms()  # even if limp, for it does more than that
+            return True
+        return False
+
+    def _offer(self, pattern: Pattern) -> bool:
+        """True if the operator starts the take."""
+        choices = {Action.START: "Record"}
+        if self._plan.repeats is not None:
+            choices[Action.SKIP] = "Skip"
+        if self._saved:
+            choices[Action.DROP] = "Drop the last take"
+        if pattern.trajectory is not None:
+            choices[Action.LIMP] = "Arms limp"
+            how = "The robot will move."
+        elif not pattern.is_guided and self._mover.arms_are_stiff():
+            how = "The arms are stiff, and prae only watches. To move them by hand, start with --guide."
+        else:
+            how = "Move the arms by hand."
+        title = f"{self._schedule.progress()}: {self._desk.wording(pattern)}"
+        detail = " ".join(filter(None, [pattern.name and f"{pattern.name}.", self._plan.reset, how]))
+
+        action = self._ask(Prompt("ready", title, detail, choices, pattern))
+        if action == Action.SKIP:
+            self._schedule.skip(pattern)
+        elif action == Action.LIMP:
+            self._mover.release_arms()
+        elif action == Action.DROP:
+            dropped = self._saved.pop()
+            open_store(self._store_path).edit({dropped: {"excluded": True}}, "drop the last take")
+            self._desk.store_changes += 1
+            self._desk.say(f"Excluded {dropped}. `prae data restore {dropped}` brings it back.")
+        return action == Action.START
+
+    def _try_take(self, pattern: Pattern) -> Recording | None:
+        try:
+            recording = self._taker.take(pattern)
+        except StoppedError as error:
+            self._desk.press(Action.STOP)  # which, with nobody to ask, ends the run
+            self._desk.say(f"{error} That take is not kept.")
+        except MotionError as error:
+            if not self._desk.is_attended:
+                raise
+            self._desk.say(f"Stopped. {error}")
+        except TakeError as error:
+            self._spoilt_running += 1
+            if self._spoilt_running == TRIES and not self._desk.is_attended:
+                raise TakeError(
+                    f"{self._schedule.progress()} was spoilt {TRIES} times running. {error}"
+                ) from error
+            self._desk.say(f"Not kept. {error}")
+            self._taker.recover()
+        else:
+            self._spoilt_running = self._refusals_running = 0
+            return recording
+        return None
+
+    def _reconnect(self, error: RobotError) -> None:
+        desk = self._desk
+        desk.see(None)
+        self._is_set_up = not self._plan.setup  # a robot that restarts may change its posture
+        if not desk.is_attended and not self._robot.is_simulated and trajectories(self._plan.patterns):
+            raise RobotError(
+                f"{error} It may have been moved since, so it is not played unwatched."
+            ) from error
+        require_going(desk)
+        desk.show(
+            Prompt("connecting", "The robot is lost. Trying to reconnect.", f"{error} Saved takes are safe.")
+        )
+        give_up_s = time.monotonic() + RECONNECT_FOR_S
+        while True:
+            desk.next_press(RECONNECT_EVERY_S)
+            require_going(desk)
             try:
-                # First, so that nobody performs a take that the store would refuse.
-                _check_fits(robot.signature(period_s, robot.sense().head_rad), store_path)
-                recording = record_take(robot, steps, period_s, labels)
-                _check_fits(recording.signature, store_path)
-                break
-            except TakeError as error:
-                if tries == TRIES:
-                    raise TakeError(f"Take {take} was spoilt {TRIES} times running. {error}") from error
-                on_rejected(error)
-        # A new store takes its signature from the first take that is kept, so until then the head is free.
-        yield open_or_create_store(store_path, recording.signature).add(recording)
+                self._robot.reconnect(lambda: require_going(desk))
+            except RobotError as latest:  # also while a robot that is starting up lacks some services
+                if not desk.is_attended and time.monotonic() > give_up_s:
+                    raise RobotError(f"{latest} Gave up after {RECONNECT_FOR_S:g} s.") from latest
+            else:
+                desk.say("The robot is back.")
+                return
 
-
-def _check_fits(signature: Signature, store_path: str | os.PathLike[str]) -> None:
-    """The head can be put back between takes. Any other difference ends the session."""
-    if (store := find_store(store_path)) is None:
-        return
-    wanted, found = store.signature.head_pose_rad, signature.head_pose_rad
-    store.signature.require(
-        replace(signature, head_pose_rad=wanted or found), mine=f"the store {store.path}", theirs="The robot"
-    )
-    if wanted and found and math.dist(wanted, found) > HEAD_TOLERANCE_RAD:
-        raise TakeError(f"The head's yaw and pitch are {found} rad. Turn it back to the store's {wanted}.")
+    def _ask(self, prompt: Prompt) -> Action:
+        return ask(self._robot, self._desk, prompt)

@@ -6,6 +6,7 @@ The two take turns, so that a busy machine slows both alike. The batches have th
 recordings: 10 joints, 10 features, three words, and 26 or 39 steps.
 """
 
+import os
 import statistics
 import time
 from collections.abc import Callable, Sequence
@@ -24,6 +25,8 @@ from prae.model.step import Stepper
 JOINTS, FEATURES, WORDS, WIDTH, BATCH = 10, 10, 9, 100, 50
 LENGTHS = (26, 39)
 TURNS, TURN_S = 9, 0.5
+
+os.environ.setdefault("PRAE_GPU_KERNELS", "1")
 
 
 def plain_step(device: torch.device) -> Callable[[], object]:

@@ -11,7 +11,7 @@ from torch.optim.adamw import adamw
 
 from .batches import Draw, Examples
 from .config import Config
-from .fused import threads
+from .fused import cuda, threads
 from .gradients import compute_gradients, place_in_group
 from .graphs import Graphed
 from .network import PairedAutoencoders
@@ -35,9 +35,8 @@ class Stepper:
             "steps": torch.zeros((), device=device),
         }
         # Messages between workers have never been tried inside a graph.
-        self._graphed = (
-            Graphed(self._update, device) if device.type == "cuda" and place_in_group()[1] == 1 else None
-        )
+        is_graphed = device.type == "cuda" and cuda.is_switched_on() and place_in_group()[1] == 1
+        self._graphed = Graphed(self._update, device) if is_graphed else None
 
     def step(self, number: int) -> Tensor:
         """Take step `number`, from 0. Gives the losses of LOSS_NAMES, and then the gradient's norm."""

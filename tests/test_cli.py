@@ -3,27 +3,16 @@
 import json
 import shutil
 from pathlib import Path
-from types import SimpleNamespace
 
 import click
 import numpy as np
 import pytest
-from made_up import prae, recording, store_of
+from commands import run  # noqa: F401
+from made_up import prae, recording, small_config, store_of, trained
 
 from prae.cli import main
+from prae.model import Translator
 from prae.storage import Labels
-
-
-@pytest.fixture
-def run(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr("sys.argv", ["prae", *arguments])
-        with pytest.raises(SystemExit) as caught:
-            main.main()
-        out, err = capsys.readouterr()
-        return SimpleNamespace(code=caught.value.code or 0, out=out, err=err)
-
-    return run
 
 
 @pytest.fixture
@@ -43,7 +32,7 @@ def test_help_imports_nothing_heavy(monkeypatch):
 def test_every_command_has_an_example():
     groups = [command for command in main.prae.commands.values() if isinstance(command, click.Group)]
     commands = [c for group in [main.prae, *groups] for c in group.commands.values() if c not in groups]
-    assert [command.name for command in commands if "Example:" not in command.help] == []
+    assert [command.name for command in commands if "Example" not in command.help] == []
 
 
 def test_info_and_verify(run, lab):
@@ -77,6 +66,23 @@ def test_eval_describe_and_act(run, lab, translator, cubes):
     assert "scene green+red" in run("act", "model", "lift red fast", "--scene", "green+red").err
 
 
+def test_acting_like_an_episode_changes_arms_when_the_cube_has_moved(run, lab, cubes):
+    shown = next(e for e in cubes if (e.sentences[0], e.scene) == ("lift red slowly", "red+green"))
+    same = run("act", "model", "--like", shown.id, "--json").json
+    moved = run("act", "model", "--like", shown.id, "--scene", "green+red", "--json").json
+    np.testing.assert_allclose([same["joints"][-1], moved["joints"][-1]], [[1, 0], [0, 1]], atol=0.25)
+
+
+def test_a_sample_follows_from_its_seed(run, lab, cubes):
+    model = Translator(trained(cubes, small_config(variational=True)).bundle())
+    model.bundle.save(Path("varied"))
+    one, again, other = (run("act", "varied", "lift red fast", "--sample", seed).out for seed in (1, 1, 2))
+    assert one == again != other
+    e = cubes.episodes()[0]
+    said = run("describe", "varied", e.id, "--sample", 3, "--json").json
+    assert said == {"sentences": {e.id: model.describe(e.joints, e.features, seed=3)}}
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -92,6 +98,10 @@ def test_eval_describe_and_act(run, lab, translator, cubes):
         (["act", "model", "lift rde fast"], "Nearest known: red"),
         (["act", "model", "lift red fast", "--scene", "red+gren"], "Nearest known: red+green"),
         (["act", "model", "lift red fast", "--out", "model/bundle.json"], "exists"),
+        (["act", "model", "--like", "ffff"], "No episode's id"),
+        (["act", "model", "lift red fast", "--sample", "1"], "variational=true"),
+        (["train", "--name", "x", "--init-from", "nowhere"], "nowhere"),
+        (["train", "--name", "x", "--init-from", "model", "--set", "latent_size=3"], "model to start from"),
         (["models", "pull", "model", "episodes.zarr"], "not empty"),
         (["demo", "--out", "episodes.zarr"], "not empty"),
     ],

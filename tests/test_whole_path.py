@@ -1,5 +1,6 @@
 """Real Ray and MLflow. Starting Ray is slow, so each test checks several things."""
 
+import copy
 import ipaddress
 import json
 import os
@@ -158,9 +159,9 @@ class TestOnOneRay:
 
     @pytest.fixture
     def unlearnable(self, training_set):
-        return replace(
-            training_set, examples=[replace(e, joints=e.joints * 1e30) for e in training_set.examples]
-        )
+        examples = copy.copy(training_set.examples)
+        examples.joints = examples.joints * 1e30
+        return replace(training_set, examples=examples)
 
     def test_a_killed_worker_carries_on_from_its_checkpoint(self, training_set, monkeypatch):
         monkeypatch.setattr(ray_train, "CHECKPOINT_EVERY_S", 0.5)

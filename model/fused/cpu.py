@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..cells import LSTM
+from ..cells import GRU, Cell
 from ..unroll import Feedback
 from . import cpu_kernels
 from .cpu_products import Array, in_panels, room_for
@@ -26,16 +26,17 @@ class _Share(NamedTuple):
 
 
 def unroll(
-    cells: Sequence[LSTM], inputs: Tensor, lengths: Tensor, state: Tensor, feedback: Feedback
+    cells: Sequence[Cell], inputs: Tensor, lengths: Tensor, state: Tensor, feedback: Feedback
 ) -> tuple[Tensor, Tensor]:
-    fixed = lengths.numpy(), _array(feedback.first), feedback.squash == "softmax"
+    kinds = isinstance(cells[0], GRU), feedback.squash == "softmax"
+    fixed = lengths.numpy(), _array(feedback.first), kinds
     return _Unrolling.apply(fixed, inputs, state, *Weights.of(cells, feedback))  # type: ignore[no-untyped-call,no-any-return]
 
 
 class _Unrolling(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, fixed: Any, inputs: Tensor, state: Tensor, *parts: Tensor) -> tuple[Tensor, Tensor]:
-        (lengths, first, softmax), given = fixed, _array(inputs)
+        (lengths, first, kinds), given = fixed, _array(inputs)
         lowest, upper, by_unit, readout, readout_bias = arrays = list(map(_array, parts))
         weights = in_panels(lowest), in_panels(upper), by_unit, in_panels(readout.T), readout_bias
         (batch, layers, _, width), dtype = state.shape, given.dtype
@@ -56,19 +57,19 @@ class _Unrolling(torch.autograd.Function):
                 np.empty((batch, width), dtype),
             )
             cpu_kernels.forward(
-                sequences, counts, softmax, weights, results, tape, given, first, final, outputs
+                sequences, counts, *kinds, weights, results, tape, given, first, final, outputs
             )
             return _Share(sequences, counts, tape)
 
         longest_first = np.argsort(-lengths, kind="stable")
         threads = max(1, min(thread_count(), batch // LEAST_SEQUENCES_A_THREAD))
         shares = share_out(run, [longest_first[each::threads].copy() for each in range(threads)])
-        ctx.saved = shares, softmax, arrays, given.shape
+        ctx.saved = shares, kinds, arrays, given.shape
         return torch.from_numpy(outputs), torch.from_numpy(final)
 
     @staticmethod
     def backward(ctx: Any, d_outputs: Tensor, d_final: Tensor) -> tuple[Tensor | None, ...]:
-        shares, softmax, (lowest, upper, by_unit, readout, readout_bias), input_shape = ctx.saved
+        shares, kinds, (lowest, upper, by_unit, readout, readout_bias), input_shape = ctx.saved
         del ctx.saved  # the kernel writes over the tape, so it serves only once
         weights = in_panels(lowest.T), in_panels(upper.mT), by_unit, in_panels(readout), readout_bias
         given, d_state, (fed, width) = _array(d_outputs), _array(d_final).copy(), readout.shape
@@ -81,7 +82,7 @@ class _Unrolling(torch.autograd.Function):
             )
             sums = np.zeros((len(share.tape[0]), fed), given.dtype), np.zeros_like(by_unit)
             cpu_kernels.backward(
-                *share[:2], softmax, weights, results, share.tape, given, d_state, d_inputs, *sums
+                *share[:2], *kinds, weights, results, share.tape, given, d_state, d_inputs, *sums
             )
             return weight_gradients(*map(torch.from_numpy, (*share.tape[:3], *sums)))
 

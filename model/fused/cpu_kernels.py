@@ -68,6 +68,7 @@ def add(to: Array, source: Array) -> None:
 def forward(
     sequences: Array,
     counts: Array,
+    gru: bool,
     softmax: bool,
     weights: tuple[Array, ...],
     results: tuple[Array, ...],
@@ -105,7 +106,10 @@ def forward(
             for rank in range(count):
                 h, c = state[sequences[rank], layer, 0], state[sequences[rank], layer, 1]
                 copy(old_c[layer, start + rank], c)
-                _cell(raw_gates[rank], by_unit[layer], h, c)
+                if gru:
+                    _gru(raw_gates[rank], by_unit[layer], h, c)
+                else:
+                    _lstm(raw_gates[rank], by_unit[layer], h, c)
                 copy(gates[layer, start + rank], raw_gates[rank, : 4 * width])
                 copy(top[rank], h)
         for rank in range(count):
@@ -114,7 +118,7 @@ def forward(
 
 
 @inlined
-def _cell(gates: Array, by_unit: Array, h: Array, c: Array) -> None:
+def _lstm(gates: Array, by_unit: Array, h: Array, c: Array) -> None:
     """Activate one row's gates (4H,), and update h and c. Each loop is simple enough to be vectorised."""
     width = len(h)
     write, forget, content, show = gates[:width], gates[width:], gates[2 * width :], gates[3 * width :]
@@ -133,6 +137,21 @@ def _cell(gates: Array, by_unit: Array, h: Array, c: Array) -> None:
 
 
 @inlined
+def _gru(gates: Array, by_unit: Array, h: Array, c: Array) -> None:
+    """As `_lstm`. A GRU's c is a copy of its h."""
+    width = len(h)
+    reset, keep, content, past = gates[:width], gates[width:], gates[2 * width :], gates[3 * width :]
+    for j in range(width):
+        reset[j] = sigmoid(reset[j] + by_unit[0, j])
+    for j in range(width):
+        keep[j] = sigmoid(keep[j] + by_unit[1, j])
+    for j in range(width):
+        content[j] = tanh(content[j] + by_unit[2, j] + reset[j] * past[j])
+    for j in range(width):
+        h[j] = c[j] = content[j] + keep[j] * (c[j] - content[j])
+
+
+@inlined
 def _squash(values: Array, softmax: bool) -> None:
     most, total = -np.inf, 0.0
     for value in values:
@@ -148,6 +167,7 @@ def _squash(values: Array, softmax: bool) -> None:
 def backward(
     sequences: Array,
     counts: Array,
+    gru: bool,
     softmax: bool,
     weights: tuple[Array, ...],
     results: tuple[Array, ...],
@@ -174,10 +194,11 @@ def backward(
             for rank in range(count):
                 d_h, d_c = d_state[sequences[rank], layer, 0], d_state[sequences[rank], layer, 1]
                 add(d_h, d_outputs[step, sequences[rank]] if layer == len(upper) else d_upper[rank, :width])
-                row = start + rank
-                _uncell(
-                    gates[layer, row], by_unit[layer], old_c[layer, row], d_h, d_c, d_by_unit[layer], spare
-                )
+                own_gates, own_c = gates[layer, start + rank], old_c[layer, start + rank]
+                if gru:
+                    _ungru(own_gates, own_c, d_h, d_c, d_by_unit[layer])
+                else:
+                    _unlstm(own_gates, by_unit[layer], own_c, d_h, d_c, d_by_unit[layer], spare)
             d_stacked, end = (d_upper, 2 * width) if layer else (d_lowest, lowest_inputs.shape[1])
             multiply(gates[layer, start : start + count], upper[layer - 1] if layer else lowest, d_stacked)
             for rank in range(count):
@@ -193,7 +214,7 @@ def backward(
 
 
 @inlined
-def _uncell(
+def _unlstm(
     gates: Array, by_unit: Array, old_c: Array, d_h: Array, d_c: Array, d_by_unit: Array, spare: Array
 ) -> None:
     """Replace one row's gates by their gradients, and `d_c` by that of `old_c`."""
@@ -222,6 +243,23 @@ def _uncell(
         d_by_unit[5, j] += forget[j] * old_c[j]
     for j in range(width):
         d_by_unit[6, j] += show[j] * c[j]
+
+
+@inlined
+def _ungru(gates: Array, old_c: Array, d_h: Array, d_c: Array, d_by_unit: Array) -> None:
+    """As `_unlstm`."""
+    width = len(d_h)
+    reset, keep, content, past = gates[:width], gates[width:], gates[2 * width :], gates[3 * width :]
+    for j in range(width):
+        d_new, kept, was = d_h[j] + d_c[j], keep[j], content[j]
+        d_c[j] = d_new * kept
+        keep[j] = d_c[j] * (ONE - kept) * (old_c[j] - was)
+        content[j] = d_new * (ONE - kept) * (ONE - was * was)
+    for j in range(width):
+        d_past = content[j] * reset[j]
+        reset[j], past[j] = d_past * past[j] * (ONE - reset[j]), d_past
+    for gate in range(3):
+        add(d_by_unit[gate], gates[gate * width : (gate + 1) * width])
 
 
 @inlined

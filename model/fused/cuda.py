@@ -3,6 +3,7 @@
 The tape has a row for each of the N = T * B steps, padding included, so that no shape depends on the lengths.
 """
 
+import os
 from collections.abc import Sequence
 from functools import cache
 from importlib import resources
@@ -24,10 +25,15 @@ MOST_WIDTH = 256
 C_TYPES = {torch.float32: "float", torch.float64: "double"}
 
 
+def is_switched_on() -> bool:
+    """These kernels, and the graphs around them, have never run on a GPU. So they wait to be asked for."""
+    return os.environ.get("PRAE_GPU_KERNELS") == "1"
+
+
 def can_run(layers: int, width: int, fed: int, dtype: torch.dtype) -> bool:
     shared_values = fed + (9 * layers + 4) * width + 4 * THREADS + 16  # the last for alignment
     fits = width <= MOST_WIDTH and shared_values * dtype.itemsize <= SHARED_BYTES
-    return fits and dtype in C_TYPES and nvrtc.is_available()
+    return is_switched_on() and fits and dtype in C_TYPES and nvrtc.is_available()
 
 
 def unroll(

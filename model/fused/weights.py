@@ -1,17 +1,22 @@
-"""A stack of LSTM cells and its feedback, in the form that the kernels take."""
+"""A stack of cells and its feedback, in the form that the kernels take."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from ..cells import LSTM
+from ..cells import LSTM, Cell
 from ..unroll import Feedback
 
 
 class Weights(NamedTuple):
-    """L layers of width H, with K values fed back; K may be 0. Gates go write, forget, content, show."""
+    """L layers of width H, with K values fed back; K may be 0.
+
+    An LSTM's gates go write, forget, content, show. A GRU's go reset, keep, and then its content's two terms:
+    that of its inputs, and that of its own h.
+    """
 
     lowest: Tensor  # (K + I + H, 4H), of the first layer's inputs and then of its own h
     upper: Tensor  # (L - 1, 2H, 4H), of the h below and then of the layer's own
@@ -20,19 +25,13 @@ class Weights(NamedTuple):
     readout_bias: Tensor  # (K,)
 
     @classmethod
-    def of(cls, cells: Sequence[LSTM], feedback: Feedback, inputs_left_out: int = 0) -> "Weights":
+    def of(cls, cells: Sequence[Cell], feedback: Feedback, inputs_left_out: int = 0) -> "Weights":
         """The first layer's last `inputs_left_out` inputs are left for the caller to project."""
-        width, below = cells[0].width, [cell.project.weight.T for cell in cells]
-        below[0] = below[0][: len(below[0]) - inputs_left_out]
-        stacked = torch.cat(
-            [part for w, cell in zip(below, cells, strict=True) for part in (w, cell.recurrent)]
-        )
-        lowest, upper = stacked.split_with_sizes([len(below[0]) + width, 2 * width * (len(cells) - 1)])
-        by_unit = [
-            part
-            for cell in cells
-            for part in (cell.project.bias, *(cell.peepholes or [lowest.new_zeros(3 * width)]))
-        ]
+        width, matrices = cells[0].width, [matrix for cell in cells for matrix in _with_four_gates(cell)]
+        matrices[0] = matrices[0][: len(matrices[0]) - inputs_left_out]
+        sizes = [len(matrices[0]) + width, 2 * width * (len(cells) - 1)]
+        lowest, upper = torch.cat(matrices).split_with_sizes(sizes)
+        by_unit = [part for cell in cells for part in _by_unit(cell)]
         return cls(
             lowest,
             upper.view(len(cells) - 1, 2 * width, 4 * width),
@@ -40,6 +39,22 @@ class Weights(NamedTuple):
             feedback.weight,
             feedback.bias,
         )
+
+
+def _with_four_gates(cell: Cell) -> tuple[Tensor, Tensor]:
+    """The weights of its inputs, and those of its h."""
+    if isinstance(cell, LSTM):
+        return cell.project.weight.T, cell.recurrent
+    gates, content = cell.recurrent.split_with_sizes([2 * cell.width, cell.width], dim=1)
+    recurrent = torch.cat([gates, torch.zeros_like(content), content], dim=1)
+    return functional.pad(cell.project.weight.T, (0, cell.width)), recurrent
+
+
+def _by_unit(cell: Cell) -> list[Tensor]:
+    bias = cell.project.bias
+    if isinstance(cell, LSTM) and cell.peepholes is not None:
+        return [bias, *cell.peepholes]
+    return [bias, bias.new_zeros(7 * cell.width - len(bias))]
 
 
 def weight_gradients(

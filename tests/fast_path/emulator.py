@@ -34,7 +34,8 @@ static double __shfl_xor_sync(unsigned, double value, int apart) {
 }
 """
 AFTER = """
-template <class... Arrays> void run(void (*kernel)(long long, Arrays...), int blocks, long long count, void** arrays) {
+template <class... Arrays>
+void run(void (*kernel)(long long, Arrays...), int blocks, long long count, void** arrays) {
     barriers.clear();
     barriers.emplace_back(THREADS);
     for (int warp = 0; warp < THREADS / 32; warp++) barriers.emplace_back(32);
@@ -49,8 +50,8 @@ template <class... Arrays> void run(void (*kernel)(long long, Arrays...), int bl
         });
     }
 }
-extern "C" void run_forward(int blocks, long long count, void** arrays) { run(forward, blocks, count, arrays); }
-extern "C" void run_backward(int blocks, long long count, void** arrays) { run(backward, blocks, count, arrays); }
+extern "C" void run_forward(int blocks, long long n, void** arrays) { run(forward, blocks, n, arrays); }
+extern "C" void run_backward(int blocks, long long n, void** arrays) { run(backward, blocks, n, arrays); }
 """
 
 

@@ -35,8 +35,9 @@ CONFIGS = {
 
 
 @pytest.fixture(autouse=True)
-def one_thread():
+def one_thread_and_every_kernel(monkeypatch):
     torch.set_num_threads(1)
+    monkeypatch.setenv("PRAE_GPU_KERNELS", "1")
 
 
 def plainly():
@@ -69,11 +70,12 @@ def outputs_and_gradients(run, dtype, device, kind, layers, width, fed, squash, 
     torch.manual_seed(0)
     sizes = [fed + 2] + [width] * (layers - 1)
     cells = [make_cell(kind, size, width).to(device, dtype) for size in sizes]
-    shapes = [(9, len(lengths), 2), (len(lengths), 2 * layers * width), (fed, width), (fed,)]
+    state_size = cells[0].state_count * layers * width
+    shapes = [(9, len(lengths), 2), (len(lengths), state_size), (fed, width), (fed,)]
     given = [(torch.randn(shape) / 2).to(device, dtype).requires_grad_() for shape in shapes]
     inputs, state, *readout = given
     feedback = Feedback(torch.rand(len(lengths), fed).to(inputs), *readout, squash) if fed else None
-    assert kernels_for(cells, fed, inputs) is not None
+    assert kernels_for(cells, fed, inputs) is not None or (kind, device) == ("gru", "cuda")
     outputs = run(cells, inputs, torch.tensor(lengths, device=device), state, feedback)
     wanted = [*given[: 4 if fed else 2], *(weight for cell in cells for weight in cell.parameters())]
     return [
@@ -92,6 +94,8 @@ def outputs_and_gradients(run, dtype, device, kind, layers, width, fed, squash, 
         ("lstm", 3, 7, 0, None, [4, 4]),
         ("peephole_lstm", 2, 100, 10, "tanh", [2, 7, 9, 5]),
         ("lstm", 1, 200, 45, "tanh", [1, 6]),
+        ("gru", 1, 5, 0, None, [9, 2]),
+        ("gru", 2, 50, 4, "tanh", [3, 8, 8]),
         ("lstm", 2, 33, 9, "softmax", [5, 2, 5]),
         ("peephole_lstm", 1, 48, 1100, "softmax", [3, 4]),
     ],

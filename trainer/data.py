@@ -3,8 +3,9 @@
 import copy
 import hashlib
 import json
+import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass, replace
 from typing import Any, cast
 
@@ -23,6 +24,7 @@ from ..model.warm_start import require_same_shape
 from ..storage import Episode, Store
 
 NO_SENTENCE = "no sentence"
+MOST_FITTING_FRAME_ENCODER = 512  # episodes
 
 
 class DataError(PraeError):
@@ -146,7 +148,7 @@ def _fitted_and_scaled(
     codec: Codec, episodes: Sequence[Episode], config: Config, old: Codec | None
 ) -> tuple[Tensor, Tensor]:
     """The joints (N, J) and features (N, F) of all steps, one episode after another."""
-    joints = torch.from_numpy(np.concatenate([joints_of(episode) for episode in episodes]))
+    joints = _joined((torch.from_numpy(episode.read("joints")) for episode in episodes), episodes)
     if old:
         codec.joint_scaler, codec.feature_scaler, codec.frame_encoder = copy.deepcopy(
             (old.joint_scaler, old.feature_scaler, old.frame_encoder)
@@ -158,11 +160,27 @@ def _fitted_and_scaled(
         return codec.joint_scaler.scale(joints), joints[:, :0].clone()
 
     if codec.frame_encoder and not old:
-        codec.frame_encoder.fit(torch.from_numpy(episode.read("frames")) for episode in episodes)
-    features = torch.cat([codec.features(vision_of(episode, codec.vision)) for episode in episodes])
+        some = random.Random(0).sample(episodes, min(len(episodes), MOST_FITTING_FRAME_ENCODER))
+        codec.frame_encoder.fit(torch.from_numpy(episode.read("frames")) for episode in some)
+    features = _joined((codec.features(episode.read(codec.vision)) for episode in episodes), episodes)
     if not old:
         codec.feature_scaler.fit_features(features)
     return codec.joint_scaler.scale(joints), codec.feature_scaler.scale(features)
+
+
+def _joined(parts: Iterable[Tensor], episodes: Sequence[Episode]) -> Tensor:
+    """As `torch.cat`, but no part is kept.
+
+    Small tensors that outlive the frames they came from pin the gaps that those leave in the heap. Memory
+    then grows by megabytes with each episode.
+    """
+    whole, end = torch.empty(0), 0
+    for part in parts:
+        if not end:
+            whole = part.new_empty(sum(episode.steps for episode in episodes), part.shape[1])
+        whole[end : end + len(part)] = part
+        end += len(part)
+    return whole
 
 
 def joints_of(episode: Episode) -> NDArray[np.float32]:

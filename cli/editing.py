@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from .options import data_option, json_option
+from .options import data_option, json_option, tidy_name
 from .output import Bars, print_json, print_table, progress_bars, remark
 
 ids_argument = click.argument("ids", nargs=-1, required=True)
@@ -16,8 +16,8 @@ ids_argument = click.argument("ids", nargs=-1, required=True)
 @click.command()
 @ids_argument
 @click.option("--sentence", "sentences", multiple=True, help="Replaces the sentences. Repeat it for more.")
-@click.option("--scene", help='A new name for the scene; "" for none.')
-@click.option("--motion", help='A new name for the motion; "" for none.')
+@click.option("--scene", type=tidy_name, metavar="NAME", help='A new name for the scene; "" for none.')
+@click.option("--motion", type=tidy_name, metavar="NAME", help='A new name for the motion; "" for none.')
 @data_option
 @json_option
 def relabel(
@@ -74,8 +74,13 @@ def restore(ids: tuple[str, ...], data: str, as_json: bool) -> None:
 @click.command()
 @click.argument("name", type=click.Choice(["train", "validation", "test"]))
 @click.argument("ids", nargs=-1)
-@click.option("--scene", help="Every episode of this scene.")
-@click.option("--motion", help="Every episode of this motion; with --scene, of that pattern.")
+@click.option("--scene", type=tidy_name, metavar="NAME", help="Every episode of this scene.")
+@click.option(
+    "--motion",
+    type=tidy_name,
+    metavar="NAME",
+    help="Every episode of this motion; with --scene, of that pattern.",
+)
 @click.option(
     "--share",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
@@ -179,7 +184,7 @@ def history(data: str, as_json: bool) -> None:
                 (
                     n,
                     f"{datetime.fromtimestamp(edit.added_ns / 1e9):%F %R}",
-                    edit.note,
+                    edit.note or f"edit {len(edit.labels)} episode(s)",
                     "yes" if undone else "",
                 )
                 for n, (edit, undone) in log

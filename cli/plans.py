@@ -6,7 +6,7 @@ import click
 
 from .console import print_coverage
 from .options import data_option, json_option
-from .output import print_json
+from .output import print_json, print_table
 
 
 @click.group()
@@ -37,6 +37,16 @@ def show(name: str, data: str, as_json: bool) -> None:
         ]
         print_json({"period_s": plan.period_s, "patterns": patterns})
     else:
+        # In the first scene, which is enough to show a slip in the wordings.
+        first = [each for each in plan.patterns if each.labels.scene == plan.patterns[0].labels.scene]
+        print_table(
+            ["Motion", "Arms", "Sentences, in the first scene"],
+            [
+                (p.labels.motion, "guided" if p.is_guided else "played", " | ".join(p.labels.sentences))
+                for p in first
+            ],
+        )
+        click.echo()
         print_coverage(cells)
 
 

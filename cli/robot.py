@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .console import print_coverage, say, show_prompt
-from .options import data_option, json_option
+from .options import data_option, json_option, tidy_name
 from .output import print_json
 from .robot_options import announce_page, has_terminal, link_options, page_options, port_and_login
 
@@ -34,8 +34,18 @@ if TYPE_CHECKING:
 @click.option(
     "--guide", is_flag=True, help="With --sentence: make the arms limp. Otherwise prae only watches."
 )
-@click.option("--scene", help="A name for what is on the table. With a plan, record only this scene.")
-@click.option("--motion", help="A name for the movement. With a plan, record only this motion.")
+@click.option(
+    "--scene",
+    type=tidy_name,
+    metavar="NAME",
+    help="A name for what is on the table. With a plan, record only this scene.",
+)
+@click.option(
+    "--motion",
+    type=tidy_name,
+    metavar="NAME",
+    help="A name for the movement. With a plan, record only this motion.",
+)
 @click.option("--test", "is_test", is_flag=True, help="Put the takes in the test split.")
 @click.option(
     "--period", type=float, help="Seconds between steps, from 0.1 to 10. [default: the plan's, or 0.3]"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from .options import data_option, json_option
+from .options import data_option, json_option, tidy_name
 from .output import print_json, print_table, remark
 
 sample_option = click.option(
@@ -49,7 +49,7 @@ def describe(model: str, episodes: tuple[str, ...], seed: int | None, data: str,
 @click.argument("sentence", required=False)
 @click.option("--like", metavar="EPISODE", help="Do what this episode shows, in place of a sentence.")
 @click.option("--episode", help="Start from this episode's first posture and frame.")
-@click.option("--scene", help="Start from an episode of this scene.")
+@click.option("--scene", type=tidy_name, metavar="NAME", help="Start from an episode of this scene.")
 @click.option(
     "--out",
     type=click.Path(dir_okay=False, path_type=Path),

@@ -2,10 +2,12 @@
 
 from .desk import Action, Desk, Prompt
 from .errors import RobotError
+from .mover import Mover
 from .robot import Robot, Sample
 
 POLL_S = 0.05
 POLLS_A_FRAME = 4  # on Wi-Fi a frame takes long enough to hide a tap
+DOUBLE_TAP_S = 1.0
 TAPPABLE = (Action.START, Action.KEEP)
 
 
@@ -32,7 +34,8 @@ def ask(robot: Robot, desk: Desk, prompt: Prompt) -> Action:
     if prompt.phase != "review":
         require_going(desk)
     desk.show(prompt)
-    button, polls = HeadButton(), 0
+    # The second tap of a double tap must not answer the next prompt, which may move the robot.
+    button, polls, deaf_until_s = HeadButton(), 0, robot.head_touched_s + DOUBLE_TAP_S
     while True:
         if action := desk.next_press(POLL_S):
             return action
@@ -45,8 +48,17 @@ def ask(robot: Robot, desk: Desk, prompt: Prompt) -> Action:
             if prompt.phase == "review":
                 continue  # a whole take can be kept without the robot
             raise
-        if button.is_tapped(sample) and usual in TAPPABLE:
+        if sample.sent_s > deaf_until_s and button.is_tapped(sample) and usual in TAPPABLE:
             desk.press(usual)
+
+
+def stay_stopped(mover: Mover, desk: Desk, why: str) -> None:
+    """Until the operator says to carry on. People stop a robot more than once, so no way of stopping does."""
+    desk.say(why)
+    choices = {Action.STOP: "Stay stopped", Action.CONFIRM: "Carry on", Action.LIMP: "Arms limp"}
+    prompt = Prompt("setup", "The robot has stopped", "Clear the way before you carry on.", choices)
+    while ask(mover.robot, desk, prompt) == Action.LIMP:
+        mover.release_arms()
 
 
 def require_going(desk: Desk) -> None:

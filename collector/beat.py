@@ -21,6 +21,7 @@ class Survey:
     missing_share: float  # of requests, answered with no frame
     slowest_reply_s: float
     clock_offset_s: float  # add it to a frame's stamp for the time on our clock; infinite with no frame
+    head_was_touched: bool
 
 
 def survey(mover: Mover, duration_s: float) -> Survey:
@@ -30,6 +31,7 @@ def survey(mover: Mover, duration_s: float) -> Survey:
     start_s = clock.now_s()
     while clock.now_s() < start_s + duration_s:
         samples.append(mover.sense())
+        mover.check(samples[-1])
         mover.wait_until(samples[-1].sent_s + SURVEY_GAP_S)
     framed = [sample for sample in samples if sample.frame is not None]
     return Survey(
@@ -38,6 +40,7 @@ def survey(mover: Mover, duration_s: float) -> Survey:
         max(sample.frame_received_s - sample.sent_s for sample in samples),
         # The two clocks are not set alike. The freshest frame is taken to be as old as the joints.
         min((sample.read_s - sample.frame_stamp_s for sample in framed), default=math.inf),
+        any(sample.head_is_touched for sample in samples),
     )
 
 

@@ -30,17 +30,24 @@ class Changes:
         self._notebook = notebook  # for each setting's name: its first value, and the one that prae gave it
         self._to_restore: dict[str, Setting] = {}
 
-    def set(self, setting: Setting, value: Any) -> None:
+    def set(self, setting: Setting, value: Any, *, perishable: bool = False) -> None:
+        """A perishable change is put back only if the link lasts until then."""
         found, noted = setting.read(), self._notebook.facts.get(setting.name)
         # A value that prae left there, before a crash or a lost link, is not the one to go back to.
         original = noted["original"] if noted and _same(found, noted["ours"]) else found
         if noted or not _same(found, value):
             self._to_restore[setting.name] = setting
-            if noted != (entry := {"original": original, "ours": value}):
+            if noted != (entry := {"original": original, "ours": value, "perishable": perishable}):
                 self._notebook.facts[setting.name] = entry
                 self._notebook.save()
         if not _same(found, value):
             setting.write(value)
+
+    def forget_perishables(self) -> None:
+        for name in [name for name, noted in self._notebook.facts.items() if noted.get("perishable")]:
+            del self._notebook.facts[name]
+            self._to_restore.pop(name, None)
+            self._notebook.save()
 
     def restore(self) -> list[str]:
         """Newest first. Returns the names of those that could not be put back, which the next run will."""

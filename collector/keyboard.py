@@ -28,6 +28,7 @@ KEYS = {
 }
 TYPE_KEY = "t"
 DOUBLE_PRESS_S = 0.5
+TYPING_PAUSE_S = 1.0
 
 
 @contextmanager
@@ -51,13 +52,14 @@ class _Keyboard:
         self._desk, self._descriptor = desk, descriptor
         self._line_mode = termios.tcgetattr(descriptor)
         self._last_key, self._last_key_s = "", 0.0
+        self._typing_until_s = 0.0
         self.is_done = False
 
     def run(self) -> None:
         with suppress(OSError, termios.error):
             while text := self._read():
                 for key in re.findall(r"\x1b[\[O][0-9;]*[A-Za-z~]|.", text, re.DOTALL):
-                    if key.lower() == TYPE_KEY and self._may_type():
+                    if key.lower() == TYPE_KEY and self._may_type() and not self._is_typing():
                         self._read_sentence()
                         break  # what was typed ahead was meant as words, not as keys
                     self._on_key(key.lower() if len(key) == 1 else key)
@@ -70,15 +72,26 @@ class _Keyboard:
 
     def _on_key(self, key: str) -> None:
         # A key that is pressed twice, or held, must not answer the next prompt too, which may move the robot.
-        is_repeat = key == self._last_key and time.monotonic() - self._last_key_s < DOUBLE_PRESS_S
-        self._last_key, self._last_key_s = key, time.monotonic()
+        now_s = time.monotonic()
+        is_repeat = key == self._last_key and now_s - self._last_key_s < DOUBLE_PRESS_S
+        self._last_key, self._last_key_s = key, now_s
+        # Nor must words that are typed at a prompt be taken for its keys.
+        was_typing = self._is_typing()
+        if was_typing or (key.isalpha() and not any(key in keys for keys in KEYS.values())):
+            self._typing_until_s = now_s + TYPING_PAUSE_S
+            if self._may_type() and not was_typing:
+                self._desk.on_notice(f"To type a sentence, press {TYPE_KEY} first.")
         prompt = self._desk.prompt
-        if key in KEYS[Action.QUIT]:
+        action = next((each for each in prompt.choices if key in KEYS[each]), None)
+        if key in KEYS[Action.QUIT] and not (was_typing and self._may_type()):
             self._desk.press(Action.QUIT)
-        elif key in KEYS[Action.STOP][:2]:
+        elif key in KEYS[Action.STOP][:2] or (action == Action.STOP and not is_repeat):
             self._desk.press(Action.STOP)
-        elif not is_repeat and (action := next((a for a in prompt.choices if key in KEYS[a]), None)):
+        elif action and not (is_repeat or was_typing):
             self._desk.press(action, prompt.number)
+
+    def _is_typing(self) -> bool:
+        return time.monotonic() < self._typing_until_s
 
     def _may_type(self) -> bool:
         return self._desk.takes_sentences and self._desk.prompt.phase in ("ready", "review")

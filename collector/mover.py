@@ -152,7 +152,7 @@ class Mover:
             return
         if sample.head_is_touched:
             raise StoppedError("Stopped by a touch on the head.")
-        _require_cool(sample)
+        _require_cool(sample, self._joints)
         numbers = [ALL_JOINTS.index(joint) for joint in self._joints]
         intended = np.array([angles for _, angles in self._intended])
         least, greatest = intended.min(axis=0), intended.max(axis=0)
@@ -188,14 +188,16 @@ class Mover:
             # To protect a limp arm from the body, NAOqi would move the stiff parts out of its way.
             with suppress(RefusedError):
                 self.robot.changes.set(self._protection(arm), False)
-        self.robot.changes.set(self._stiffness(ARM_JOINTS), [0.0] * len(ARM_JOINTS))
+        # Arms that are found limp later may be those of a robot that was rested, and must not be stiffened.
+        self.robot.changes.set(self._stiffness(ARM_JOINTS), [0.0] * len(ARM_JOINTS), perishable=True)
         if self.arms_are_stiff():
             raise MotionError("The arms will not go limp. Is another program holding them?")
 
     def _take_hold(self, joints: tuple[str, ...]) -> Angles:
         self.halt()
         self.keep_moving()  # for its look at the stop button
-        _require_cool(self.robot.sense(with_frame=False))
+        self.robot.find_sensors()
+        _require_cool(self.robot.sense(with_frame=False), joints)
         self.robot.changes.set(stiffness := self._stiffness(joints), [STIFFNESS] * len(joints))
         if limp := [joint for joint, value in zip(joints, stiffness.read(), strict=True) if value == 0]:
             raise MotionError(
@@ -290,7 +292,9 @@ def _checked(joints: tuple[str, ...], angles_rad: ArrayLike) -> Angles:
     return within_limits(joints, angles)
 
 
-def _require_cool(sample: Sample) -> None:
+def _require_cool(sample: Sample, moving: tuple[str, ...]) -> None:
+    if moving == ARM_JOINTS and np.isnan([sample.temperatures_c, sample.heat_status]).all():
+        raise MotionError("The robot gives no temperatures, so a hot joint would go unnoticed. Restart it.")
     if sample.hot_joints:
         raise MotionError(
             f"{', '.join(sample.hot_joints)} is hot. Let it cool, limp, for a quarter of an hour."

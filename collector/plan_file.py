@@ -30,6 +30,7 @@ FIELDS = (
     "motions",
     "held_out",
 )
+SCENE_FIELDS = ("setup", "words")
 MOST_PATTERNS = 10_000
 MOST_WORDINGS = 50
 LONGEST_MOTION_S = 900
@@ -52,7 +53,7 @@ class _Motion:
 
 def find_plan(name_or_path: str) -> Path:
     path = BUILT_IN.get(name_or_path) or Path(name_or_path).expanduser()
-    if not path.exists():
+    if not path.exists() or path.is_dir():
         raise PlanError(f"There is no file {path}. The built-in plans are: {', '.join(BUILT_IN)}.")
     return path
 
@@ -114,18 +115,20 @@ def _plan(root: Node) -> Plan:
 def _scenes(node: Node | None) -> dict[str | None, _Scene]:
     scenes: dict[str | None, _Scene] = {}
     if node is not None and not node.is_mapping:
-        scenes = {name.text(): _Scene() for name in node.items()}
+        if not node.is_list and "," in node.text():
+            raise node.error("put a list of scenes in square brackets, as in [ball, duck].")
+        scenes = {name.phrase(): _Scene() for name in node.items()}
     elif node is not None:
         for name, value in node.pairs():
-            fields = (
-                value.fields(("setup", "words")) if value.is_mapping or value.is_empty else {"setup": value}
-            )
+            if name.phrase() in SCENE_FIELDS:
+                raise name.error(f"indent `{name.text()}` further, under its scene's name.")
+            fields = value.fields(SCENE_FIELDS) if value.is_mapping or value.is_empty else {"setup": value}
             words = fields["words"].pairs() if "words" in fields else []
             for key, word in words:
                 if word.is_empty:
                     raise key.error(f"{key.text()!r} has no word. Put a phrase with a comma in quotes.")
             setup = fields["setup"].text() if "setup" in fields else ""
-            scenes[name.text()] = _Scene(setup, {key.text(): word.text() for key, word in words})
+            scenes[name.text()] = _Scene(setup, {key.text(): word.phrase() for key, word in words})
     return scenes or {None: _Scene()}
 
 
@@ -199,6 +202,8 @@ def _angles(node: Node, joints: tuple[str, ...]) -> Pose:
 
 def _sentence(node: Node, scene_name: str | None, scene: _Scene) -> str:
     def word(match: re.Match[str]) -> str:
+        if len(match[0]) == 1:
+            raise node.error(f"a {match[0]} has no partner. Write it twice for a brace itself.")
         if match[1] is None:
             return match[0][0]  # a doubled brace stands for itself
         if (name := match[1].strip()) not in scene.words:
@@ -208,7 +213,7 @@ def _sentence(node: Node, scene_name: str | None, scene: _Scene) -> str:
 
     if max(map(len, [node.text(), *scene.words.values()])) > LONGEST_SENTENCE:
         raise node.error(f"a sentence or word is over the limit of {LONGEST_SENTENCE} characters.")
-    sentence = " ".join(re.sub(r"\{\{|\}\}|\{([^{}]*)\}", word, node.text()).split())
+    sentence = " ".join(re.sub(r"\{\{|\}\}|\{([^{}]*)\}|[{}]", word, node.phrase()).split())
     try:
         return Labels((sentence,)).sentences[0]
     except StoreError as error:
@@ -266,5 +271,5 @@ def plan_from_take(episode: Episode, signature: Signature, name: str | None, slo
         },
     }
     plan = {key: value for key, value in plan.items() if value}
-    text = yaml.safe_dump(plan, sort_keys=False, default_flow_style=None, allow_unicode=True, width=200)
+    text = yaml.safe_dump(plan, sort_keys=False, default_flow_style=None, allow_unicode=True, width=math.inf)
     return f"# From episode {episode.id}. Angles: {', '.join(ARM_JOINTS)}.\n{text}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from .asking import ask
+from .asking import ask, stay_stopped
 from .desk import Action, Desk, Prompt
 from .errors import MotionError, PlanError, StoppedError
 from .mover import Mover
@@ -51,7 +51,7 @@ class Rehearsals:
             try:
                 self._mover.rehearse(trajectory)
             except (StoppedError, MotionError) as error:
-                desk.say(str(error))
+                stay_stopped(self._mover, desk, str(error))
                 continue
             choices = {Action.CONFIRM: "Yes, it is safe", Action.REDO: "Show it again", **leave_out}
             action = ask(robot, desk, Prompt("setup", f"May {name} be played at full speed?", "", choices))

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..core import PraeError
-from ..storage import AlreadyStoredError, Recording, new_id, open_or_create_store
+from ..storage import AlreadyStoredError, Recording, new_id, open_or_create_store, open_store
 from .asking import ask
 from .desk import Action, Desk, Prompt
 from .errors import TakeError
@@ -17,7 +17,9 @@ STILL_RAD = 0.02
 CHOICES = {Action.KEEP: "Keep", Action.REDO: "Redo"}
 
 
-def review(recording: Recording, robot: Robot, desk: Desk, store_path: Path) -> str | None:
+def review(
+    recording: Recording, robot: Robot, desk: Desk, store_path: Path, *, may_create: bool
+) -> str | None:
     """The take's id, if it is kept."""
     episode_id = new_id()  # one id for every try, so that none can leave a second copy
 
@@ -25,7 +27,9 @@ def review(recording: Recording, robot: Robot, desk: Desk, store_path: Path) -> 
         sentences = (desk.sentence,) if desk.sentence else recording.labels.sentences
         labels = replace(recording.labels, sentences=sentences, excluded=excluded)
         # A new store takes its signature from the first take that is kept, so until then the head is free.
-        store = open_or_create_store(store_path, recording.signature)
+        store = (
+            open_or_create_store(store_path, recording.signature) if may_create else open_store(store_path)
+        )
         with suppress(AlreadyStoredError):  # by a try that failed only at its very end
             store.add(replace(recording, labels=labels), episode_id)
         desk.store_changes += 1
@@ -36,17 +40,26 @@ def review(recording: Recording, robot: Robot, desk: Desk, store_path: Path) -> 
             if ask(robot, desk, Prompt("review", "Keep this take?", detail, CHOICES)) == Action.REDO:
                 return None
         except Exception:  # usually a quit
-            save(excluded=True)
+            try:
+                save(excluded=True)
+            except (OSError, PraeError) as error:
+                raise TakeError(
+                    f"{_failure(store_path, error)} It is lost. Earlier takes are safe."
+                ) from error
             desk.say(f"The last take was set aside. `prae data restore {episode_id}` keeps it.")
             raise
         try:
             save(excluded=False)
             return episode_id
         except (OSError, PraeError) as error:
-            detail = f"The take could not be saved in {store_path}: {error}."
+            detail = _failure(store_path, error)
             if not desk.is_attended:
                 raise TakeError(f"{detail} Earlier takes are safe.") from error
             detail += " It is still in memory: put that right, and keep it again."
+
+
+def _failure(store_path: Path, error: Exception) -> str:
+    return f"The take could not be saved in {store_path}: {str(error).rstrip('.')}."
 
 
 def _describe(recording: Recording) -> str:

@@ -1,5 +1,6 @@
 """A connected NAO, and what prae senses of it. Moving it is `mover.py`'s job."""
 
+import math
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -104,6 +105,8 @@ class Robot:
             joints_received_s,
             frame_received_s,
         )
+        if sample.head_is_touched:
+            self.head_touched_s = sent_s
         if frame is not None:
             self.on_frame(sample)
         return sample
@@ -118,6 +121,13 @@ class Robot:
             head_pose_rad=(round(float(head_rad[0]), 3), round(float(head_rad[1]), 3)),
             robot="simulated" if self.is_simulated else "real",
         )
+
+    def find_sensors(self) -> None:
+        """Those of heat and touch. A robot that lacks them can still be watched."""
+        with suppress(RefusedError):
+            if not self._has_memory:
+                self.link.call("ALMemory", "getListData", MEMORY_KEYS)
+                self._has_memory = True
 
     def leave(self) -> None:
         """Put back what was changed."""
@@ -136,9 +146,9 @@ class Robot:
         self.naoqi_version, self._has_memory = "unknown", False
         with suppress(RefusedError):
             self.naoqi_version = self.link.call("ALSystem", "systemVersion")
-        with suppress(RefusedError):
-            self.link.call("ALMemory", "getListData", MEMORY_KEYS)
-            self._has_memory = True
+        self.head_touched_s = -math.inf  # when last
+        self.find_sensors()
+        self.changes.forget_perishables()
         self.camera.subscribe(self.clock)
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ..storage import Episode, Listing, Recording, find_store, open_store
-from .asking import QuitError, ask, require_going
+from ..storage import Listing, Recording, StoreError, find_store, open_store
+from .asking import QuitError, ask, require_going, stay_stopped
 from .desk import Action, Desk, Prompt
 from .errors import LinkLostError, MotionError, PlanError, RefusedError, RobotError, StoppedError, TakeError
 from .mover import Mover
@@ -37,6 +37,7 @@ class _Session:
         self._rehearsals = Rehearsals(self._mover, desk, str(store_path), rehearse)
         self._listing, self._schedule = Listing(store_path), Schedule(plan)
         self._saved: list[str] = []
+        self._had_store = False
         self._scene_on_table: str | None = None
         self._is_set_up = not plan.setup
         self._spoilt_running = self._refusals_running = 0
@@ -72,15 +73,17 @@ class _Session:
                 raise LinkLostError(f"Robot {self._robot.link.url}: the link is down.")
             if self._prepare(pattern) and self._offer(pattern):
                 recording = self._try_take(pattern)
-                if recording and (episode_id := review(recording, self._robot, self._desk, self._store_path)):
+                if recording and (episode_id := self._review(recording)):
                     self._saved.append(episode_id)
                     yield episode_id
             self._count()
 
     def _count(self) -> None:
-        episodes: list[Episode] = []
-        if (self._plan.resumes or self._saved) and find_store(self._store_path) is not None:
-            episodes = self._listing.episodes()
+        is_there = find_store(self._store_path) is not None
+        if self._had_store and not is_there:
+            raise StoreError(f"The store {self._store_path} has gone. Was it moved, or its disk unplugged?")
+        self._had_store = is_there
+        episodes = self._listing.episodes() if is_there and (self._plan.resumes or self._saved) else []
         if not self._plan.resumes:
             saved = set(self._saved)
             episodes = [episode for episode in episodes if episode.id in saved]
@@ -155,11 +158,11 @@ class _Session:
             recording = self._taker.take(pattern)
         except StoppedError as error:
             self._desk.press(Action.STOP)  # which, with nobody to ask, ends the run
-            self._desk.say(f"{error} That take is not kept.")
+            stay_stopped(self._mover, self._desk, f"{error} That take is not kept.")
         except MotionError as error:
             if not self._desk.is_attended:
                 raise
-            self._desk.say(f"Stopped. {error}")
+            stay_stopped(self._mover, self._desk, f"Stopped. {error}")
         except TakeError as error:
             self._spoilt_running += 1
             if self._spoilt_running == TRIES and not self._desk.is_attended:
@@ -172,6 +175,10 @@ class _Session:
             self._spoilt_running = self._refusals_running = 0
             return recording
         return None
+
+    def _review(self, recording: Recording) -> str | None:
+        # A new store in place of one that has gone would split the day, perhaps under an empty mount point.
+        return review(recording, self._robot, self._desk, self._store_path, may_create=not self._had_store)
 
     def _reconnect(self, error: RobotError) -> None:
         desk = self._desk

@@ -10,7 +10,7 @@ from ..storage import Recording, find_store
 from .asking import HeadButton
 from .beat import survey
 from .desk import Action, Desk, Prompt
-from .errors import TakeError
+from .errors import StoppedError, TakeError
 from .joints import HEAD_JOINTS
 from .mover import Mover
 from .plan import Pattern, Plan
@@ -55,7 +55,7 @@ class Taker:
         desk.show(Prompt("moving", "Getting ready", choices=STOP, pattern=pattern))
         self.set_simulated_scene(pattern)
         self._aim_head(pattern)
-        self._fix_exposure()
+        self._fix_exposure(pattern)
         self._require_head(self._robot.signature(period_s, self._robot.sense(with_frame=False).head_rad))
 
         steps, button = pattern.steps_at(period_s), HeadButton()
@@ -91,10 +91,12 @@ class Taker:
             with self._mover:
                 self._mover.ramp_to(pose_rad, HEAD_JOINTS)
 
-    def _fix_exposure(self) -> None:
+    def _fix_exposure(self, pattern: Pattern) -> None:
         if self._exposure_is_fixed:
             return
         camera = survey(self._mover, EXPOSURE_SETTLES_S)
+        if camera.head_was_touched and pattern.trajectory is not None:
+            raise StoppedError("Stopped by a touch on the head.")
         is_held = self._robot.camera.fix_exposure(self._robot.changes)
         self._exposure_is_fixed = True
         self._desk.say(

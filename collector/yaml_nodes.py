@@ -4,6 +4,7 @@ Values stay text until they are asked for as numbers, so a scene called `no` or 
 """
 
 import math
+import re
 import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -44,6 +45,21 @@ class Node:
             raise self.error(f"{self.name} must be text. Put it in quotes if it has a brace or a colon.")
         # Names are matched against the store's, so those that look alike must be alike.
         return unicodedata.normalize("NFC", self._node.value).replace("\N{NO-BREAK SPACE}", " ").strip()
+
+    def phrase(self) -> str:
+        """A name or a sentence. YAML would join two of them that lack their dashes, or cut one at a #."""
+        text, start, end = self.text(), self._node.start_mark, self._node.end_mark
+        is_plain = not getattr(self._node, "style", None)
+        if not text:
+            raise self.error(f"one of {self.name} is empty.")
+        if "\n" in text or (is_plain and end.line > start.line):
+            raise self.error(
+                f"{text[:40]!r} runs over several lines. Give each of {self.name} a line that starts with "
+                "'- ', all indented alike, or put a long one in quotes."
+            )
+        if is_plain and re.compile(r" +#\d").match(end.buffer or "", end.pointer):
+            raise self.error(f"the # after {text[:40]!r} starts a comment. Put the text in quotes.")
+        return text
 
     def number(self, least: float, greatest: float, hint: str = "") -> float:
         try:

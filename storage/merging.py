@@ -53,10 +53,11 @@ def merge(
     store = open_or_create_store(store_path, model.signature, model.skeleton)
     for episode in track(new):
         _copy(episode, store)
+    edited_here = edits.replay(store.path).labels  # since a merge that was then undone
     had = set(store.unpaired_sentences)
     edit = edits.Edit(
         note=f"merge {len(new)} episode(s) from {', '.join(source.path.name for source in sources)}",
-        labels={episode.id: asdict(episode.labels) for episode in new},
+        labels={episode.id: asdict(episode.labels) | edited_here.get(episode.id, {}) for episode in new},
         sentences=tuple(s for source in sources for s in source.unpaired_sentences if s not in had),
         merged=tuple(episode.id for episode in new),
     )

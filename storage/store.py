@@ -194,11 +194,12 @@ class Store:
 
     def _adopt(self, episode_id: str, checked: CheckedRecording) -> None:
         """An id that is taken can still be added if it is the same episode, left by a merge that is void."""
-        is_hidden = Listing(self.path).episode(episode_id, edits.replay(self.path)) is None
+        outcome = edits.replay(self.path)
+        is_hidden = Listing(self.path).episode(episode_id, outcome) is None
         record = groups.read_record(self.path / "episodes" / episode_id)
         if not is_hidden or record["checksums"] != checked.checksums:
             raise AlreadyStoredError(f"{self.path} already has an episode {episode_id}.") from None
-        labels = {episode_id: asdict(checked.recording.labels)}
+        labels = {episode_id: asdict(checked.recording.labels) | outcome.labels.get(episode_id, {})}
         edits.append(self.path, Edit(f"add {episode_id}", labels=labels, merged=(episode_id,)))
 
 

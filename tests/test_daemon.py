@@ -17,7 +17,7 @@ from made_up import PRAE
 from nao import clock, own_state, port, prae_sim, robot, wait_for, world, write_plan  # noqa: F401
 
 from prae.cli.robot import collect
-from prae.collector.keyboard import DOUBLE_PRESS_S
+from prae.collector.keyboard import DOUBLE_PRESS_S, TYPING_PAUSE_S
 from prae.storage import open_store
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -63,9 +63,14 @@ def test_a_terminal_that_hangs_up_leaves_the_robot_as_it_was(world, port):
 def test_the_bare_command_says_what_to_press_and_takes_a_typed_sentence():
     with prae_sim("--speed", 3) as (_, port), in_terminal(port) as terminal:
         converse(terminal, ("[t] Type a sentence", "t"), ("press Enter", "quick wave\r"))
-        converse(terminal, ("now 'quick wave'", " "), ("[Space] Finish", ""))
-        time.sleep(DOUBLE_PRESS_S)  # or the key would count as pressed twice
-        converse(terminal, ("", " "), ("[k] Keep", "\x1b[C"), ("Take 2: 'quick wave'", "q"))
+        for awaited in ("now 'quick wave'", "[Space] Finish"):
+            terminal.expect_exact(awaited)
+            time.sleep(DOUBLE_PRESS_S)  # or the key would count as pressed twice
+            terminal.send(" ")
+        # Words that are typed in the wrong place hold keys for keep, redo, drop, type and quit.
+        converse(terminal, ("[k] Keep", "push the red cube quickly\r"), ("press t first", ""))
+        time.sleep(TYPING_PAUSE_S + 0.2)
+        converse(terminal, ("", "\x1b[C"), ("Take 2: 'quick wave'", "q"))
         terminal.expect(pexpect.EOF)
         assert terminal.wait() == 0
     [episode] = open_store("episodes.zarr")

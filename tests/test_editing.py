@@ -103,6 +103,15 @@ def test_a_merge_keeps_ids_arrays_and_edits_and_can_be_undone(run, store):
     assert (store.get(C).split, store.verify()) == ("train", (3, {}))
 
 
+def test_merging_again_keeps_the_edits_made_here(run, store):
+    store_with("other.zarr", C)
+    run("data", "merge", "other.zarr")
+    run("data", "relabel", C, "--scene", " red+green ")
+    run("data", "undo", 0)
+    run("data", "merge", "other.zarr")
+    assert store.get(C).scene == "red+green"
+
+
 def test_a_merge_that_is_cut_short_shows_nothing_and_carries_on(store, monkeypatch):
     store_with("other.zarr", C, D)
     copy = merging._copy

@@ -23,6 +23,7 @@ from prae.collector import (
 from prae.collector.joints import ARM_JOINTS, SLOW_RAD_S, SPEED_LIMIT_RAD_S, within_limits
 from prae.collector.link import Link
 from prae.simulator import World, serve
+from prae.simulator.services import Memory
 from prae.storage import Labels
 
 UP = [0.2, *HOME[1:]]
@@ -242,6 +243,29 @@ def test_the_run_after_a_crash_puts_back_what_the_crash_left(world, port, clock)
     with open_robot("127.0.0.1", port, clock) as robot:
         Operator().record(robot, write_plan(repeats=2))
     assert settings(world) == before
+
+
+def test_limp_arms_that_a_crash_left_are_not_stiffened_by_the_next_run(world, port, clock):
+    world.faults.alive = True
+    with pytest.warns(match="Could not put back"), open_robot("127.0.0.1", port, clock) as robot:
+        Mover(robot).release_arms()
+        robot.link.close()
+    with open_robot("127.0.0.1", port, clock) as robot:
+        Mover(robot).release_arms()
+    assert world.stiffness()["LShoulderPitch"] == 0
+
+
+def test_arms_move_only_once_the_robot_gives_temperatures(world, port, clock, calls, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Memory, "_value", lambda *_: 1 / 0)
+        with open_robot("127.0.0.1", port, clock) as robot:
+            with pytest.raises(MotionError, match="no temperatures"):
+                Mover(robot).ramp_to(UP)
+            patch.undo()
+            world.faults.hot = "LWristYaw"
+            with pytest.raises(MotionError, match="LWristYaw is hot"):
+                Mover(robot).ramp_to(UP)
+    assert len(arm_commands(calls)[0]) == 0
 
 
 def test_a_robot_that_someone_rested_is_not_stiffened_again(world, port, clock):

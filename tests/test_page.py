@@ -174,7 +174,7 @@ def test_a_phone_runs_a_daemon_that_has_no_terminal(browser, world, port, monkey
         expect(page.locator("#stop")).to_be_in_viewport()
         page.locator("#stop").click()
         expect(page.locator("#notices")).to_contain_text("Stopped")
-        for label in ("Record", "Finish", "Redo", "Record", "Finish", "Keep"):
+        for label in ("Stay stopped", "Carry on", "Record", "Finish", "Redo", "Record", "Finish", "Keep"):
             page.get_by_role("button", name=label).click()
         expect(page.locator("#covered")).to_have_text("1 of 2 takes")
         expect(page.locator("#episodes li")).to_have_count(1)

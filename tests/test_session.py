@@ -136,10 +136,52 @@ def test_after_a_stop_the_robot_waits_and_then_offers_the_take_again(world, cloc
         if prompt.phase == "recording" and len(operator.titles("recording")) == 1:
             at(clock, monkeypatch, 0.5, go_wrong)
 
-    operator = Operator("start limp start keep", in_the_first_take)
+    operator = Operator("start limp confirm start keep", in_the_first_take)
     [episode_id] = operator.record(robot, write_plan())
     assert operator.heard[-1].startswith("Stopped.")
     np.testing.assert_allclose(open_store("episodes.zarr").get(episode_id).joints[0], HOME, atol=0.01)
+
+
+def tap(world, clock, monkeypatch, delay_s):
+    at(clock, monkeypatch, delay_s, lambda: setattr(world, "head_is_touched", True))
+    at(clock, monkeypatch, delay_s + 0.35, lambda: setattr(world, "head_is_touched", False))
+
+
+@pytest.mark.parametrize("phase", ["moving", "recording"])
+def test_stopping_again_and_again_does_not_start_the_robot(world, clock, robot, monkeypatch, phase):
+    def keep_stopping(prompt):
+        if prompt.phase == phase:  # "moving" is before the arms are, while the exposure settles
+            for delay_s in (0.3, 1, 2.5):
+                tap(world, clock, monkeypatch, delay_s)
+            at(clock, monkeypatch, 3, lambda: operator.press(Action.STOP))
+            at(clock, monkeypatch, 3.5, lambda: operator.press(Action.QUIT))
+
+    operator = Operator("start wait", keep_stopping)
+    assert operator.record(robot, write_plan()) == []
+    assert (operator.prompts[-3].phase, operator.prompts[-2].title) == (phase, "The robot has stopped")
+    assert next(iter(operator.prompts[-2].choices)) == Action.STOP  # where the page's stop button was
+
+
+def test_a_double_tap_that_keeps_a_take_does_not_start_the_next(world, clock, robot, monkeypatch):
+    def tap_twice(prompt):
+        if prompt.phase == "review":
+            for delay_s in (0.1, 0.7):
+                tap(world, clock, monkeypatch, delay_s)
+            at(clock, monkeypatch, 2, lambda: operator.press(Action.QUIT))
+
+    operator = Operator("start wait wait", tap_twice)
+    assert len(operator.record(robot, write_plan(repeats=2))) == len(operator.titles("moving")) == 1
+
+
+def test_a_store_that_goes_away_is_not_replaced_by_a_new_one(robot):
+    def move_the_store(prompt):
+        if prompt.phase == "review" and len(operator.titles("review")) == 2:
+            Path("episodes.zarr").rename("elsewhere.zarr")
+        elif prompt.phase == "review" and "no store at" in prompt.detail:
+            Path("elsewhere.zarr").rename("episodes.zarr")
+
+    operator = Operator("start keep start keep keep", move_the_store)
+    assert operator.record(robot, write_plan(repeats=2)) == [e.id for e in open_store("episodes.zarr")]
 
 
 def test_with_nobody_to_ask_a_stop_ends_the_run(world, robot):
@@ -160,18 +202,14 @@ def test_a_press_answers_only_its_own_prompt_and_a_stop_outlasts_a_start():
 def test_taps_on_the_head_start_end_and_keep_a_guided_take_that_then_becomes_a_motion(
     world, clock, robot, monkeypatch, run
 ):
-    def tap(delay_s):
-        at(clock, monkeypatch, delay_s, lambda: setattr(world, "head_is_touched", True))
-        at(clock, monkeypatch, delay_s + 0.35, lambda: setattr(world, "head_is_touched", False))
-
     def use_the_head(prompt):
         if prompt.phase == "recording":
             assert not world.stiffness()["LShoulderPitch"]
             world.body.guide([(1, {"LShoulderPitch": 0.4, "RElbowRoll": 1}), (2, {"LShoulderPitch": 1})])
             operator.type_sentence(" say:  {no} ")
-            tap(2)
+            tap(world, clock, monkeypatch, 2)
         elif prompt.phase in ("ready", "review") and operator.answers:
-            tap(0.1)
+            tap(world, clock, monkeypatch, 1.1)
 
     world.faults.alive = True
     operator = Operator("confirm wait wait", use_the_head, takes_sentences=True)

@@ -194,7 +194,7 @@ def _body(robot: Robot) -> Iterator[Finding]:
         is_vital=True,
     )
     if np.isnan(sample.temperatures_c).all():
-        advice = "prae cannot stop for a hot joint, or feel the head button. Rest the robot often."
+        advice = "Restart the robot. Until it gives them, prae records but will not move its arms."
         yield Finding("heat", "warning", "The robot gives no temperatures.", advice)
     else:
         warmest_c = float(np.nanmax(sample.temperatures_c))

@@ -49,7 +49,7 @@ function showPrompt(status) {
       button.onclick = reporting(async () => {
         if (action !== "stop" && performance.now() < lastTapMs + DOUBLE_TAP_MS) return;
         if (action === "quit" && !confirm("Quit the collector? This page cannot start it again.")) return;
-        lastTapMs = performance.now();
+        if (action !== "stop") lastTapMs = performance.now();
         await api("press", { action, prompt: status.prompt });
       });
       return button;

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -24,16 +25,24 @@ MANIFEST = "bundle.json"
 WEIGHTS = "weights.safetensors"
 TEXT_FOLDER = "text_encoder"
 
+Wordings = tuple[str, ...]  # the sentences of one action
+
 
 class BundleError(PraeError):
     """A folder is not a whole bundle that this version can read."""
 
 
 class Bundle(nn.Module):
-    def __init__(self, config: Config, codec: Codec, training_ids: tuple[str, ...]) -> None:
-        """An untrained model, whose weights follow from the config's seed."""
+    def __init__(
+        self, config: Config, codec: Codec, training_ids: tuple[str, ...], wordings: Sequence[Wordings] = ()
+    ) -> None:
+        """An untrained model, whose weights follow from the config's seed.
+
+        `wordings` are what it is taught, for fine-tuning to keep.
+        """
         super().__init__()
         self.config, self.codec, self.training_ids = config, codec, training_ids
+        self.wordings = [tuple(each) for each in wordings]
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(config.seed)
             self.network = PairedAutoencoders(
@@ -59,6 +68,7 @@ class Bundle(nn.Module):
             "unpaired_words": reader.unpaired_words,
             "text_files": {name: hashlib.sha256(each).hexdigest() for name, each in text_files.items()},
             "training_ids": self.training_ids,
+            "wordings": self.wordings,
         }
         manifest["sha256"] = _digest(manifest, weights)
         folder.mkdir(parents=True, exist_ok=True)
@@ -80,7 +90,9 @@ class Bundle(nn.Module):
             reader = PretrainedReader(reader.vocabulary, reader.unpaired_words, encoder, *known)
         signature, longest = Signature.from_json(manifest["signature"]), Longest(**manifest["longest"])
         codec = Codec(signature, reader, manifest["vision"], longest)
-        bundle = cls(Config(**manifest["config"]), codec, tuple(manifest["training_ids"]))
+        bundle = cls(
+            Config(**manifest["config"]), codec, tuple(manifest["training_ids"]), manifest["wordings"]
+        )
         bundle.load_state_dict(weights)
         return bundle
 
@@ -89,7 +101,7 @@ def _migrated_from_1(manifest: dict[str, Any]) -> dict[str, Any]:
     """Version 2 adds settings, all of which version 1 had switched off."""
     off = dict.fromkeys(["scene_rank", "clock_size", "unpaired_rows", "swapped_share"], 0)
     config = manifest["config"] | off | {"pooled": False, "feed_code": False}
-    return manifest | {"config": config, "unpaired_words": [], "text_files": {}}
+    return manifest | {"config": config, "unpaired_words": [], "text_files": {}, "wordings": []}
 
 
 def _read_text_encoder(folder: Path, checksums: dict[str, str]) -> TextEncoder:

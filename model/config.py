@@ -84,7 +84,7 @@ class Config:
     beta: float = 50.0
     gamma: float = 0.2
     end_weight: float = 0.02  # of the end-of-action loss, within the action loss
-    kl_weight: float = 0.01  # of a variational model's divergence from the standard Gaussian
+    kl_weight: float = 0.001  # of a variational model's divergence from the standard Gaussian
     binding_terms: Literal["both", "paired", "margin"] = "both"  # of equation 13
     repel_equal_sentences: bool = False  # count rows with the same sentence as unpaired, as the authors do
 

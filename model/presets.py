@@ -26,7 +26,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "beta": 1.0,
         "gamma": 1.0,
         "end_weight": 0.03,
-        "kl_weight": 0.01,
+        "kl_weight": 0.001,
         "binding_terms": "both",
         "repel_equal_sentences": True,
         "crossed_share": 0.0,

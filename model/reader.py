@@ -43,7 +43,7 @@ class Reader(nn.Module):
     embedding_size = 0
 
     def __init__(self, vocabulary: Vocabulary, unpaired_words: Collection[str] = ()) -> None:
-        """`unpaired_words` were only in sentences with no episode, and so stand for no motion."""
+        """`unpaired_words` were in no sentence that had an action, and so stand for no motion."""
         super().__init__()
         self.vocabulary, self.unpaired_words = vocabulary, sorted(unpaired_words)
 
@@ -51,7 +51,9 @@ class Reader(nn.Module):
         numbers = [self.vocabulary.encode(sentence) for sentence in sentences]
         for word in (word for each in numbers for word in self.vocabulary.decode(each[1:]).split()):
             if word in self.unpaired_words:
-                raise SentenceError(f"The model has seen {word!r} only in sentences with no episode.")
+                raise SentenceError(
+                    f"The model knows no motion for {word!r}: no episode that it last trained on had it."
+                )
         words = pad_sequence([torch.tensor(each) for each in numbers])
         return network.from_words(words, torch.tensor([len(each) for each in numbers]))
 

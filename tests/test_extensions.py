@@ -9,12 +9,12 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from made_up import cube_recordings, recording, small_config, store_of, trained
+from made_up import SIGNATURE, cube_recordings, recording, small_config, store_of, trained
 
 from prae.core import PraeError
 from prae.model import BundleError, ConfigError, InputError, SentenceError, Translator
 from prae.registry import load
-from prae.storage import Labels
+from prae.storage import Labels, open_or_create_store
 from prae.trainer.data import prepare, select
 from prae.trainer.settings import make_config, parse_settings
 
@@ -47,7 +47,7 @@ def test_a_word_with_no_episode_is_learnt_but_never_acted_on():
     model = load("model")
     assert "smash" in model.words
     model.check("lift red")
-    with pytest.raises(SentenceError, match="'smash' only in sentences with no episode"):
+    with pytest.raises(SentenceError, match="no motion for 'smash'"):
         model.act("Smash red fast", [0, 0], RED_ON_THE_LEFT)
 
 
@@ -71,6 +71,25 @@ def test_fine_tuning_starts_as_the_parent_and_learns_a_new_word_and_a_wider_moti
     np.testing.assert_array_equal(translator.act(*request), before)
 
 
+def test_fine_tuning_without_the_old_episodes_keeps_the_old_motions_or_refuses_them(translator):
+    def cheer(features):
+        joints, labels = np.linspace([0, 0], [1, 1], 6), Labels(("cheer",))
+        return recording(6, joints=joints, features=np.tile(features, (6, 1)), labels=labels)
+
+    store = open_or_create_store("cheers.zarr", SIGNATURE)
+    for features in [[1.0, 0.0], [0.0, 1.0]] * 2:
+        store.add(cheer(features))
+    translator.bundle.save(Path("parent"))
+    parent = load("parent")
+    tuned = model_of(store, parent, steps=300)
+    for sentence, end in [("cheer", [1, 1]), ("drop red slowly", [-1, 0]), ("lift green fast", [0, 1])]:
+        np.testing.assert_allclose(tuned.act(sentence, [0, 0], RED_ON_THE_LEFT)[-1], end, atol=0.25)
+
+    parent.bundle.wordings = []  # as in a bundle of format 1
+    with pytest.raises(SentenceError, match="no motion for 'drop'"):
+        model_of(store, parent).check("drop red slowly")
+
+
 def test_fine_tuning_cannot_change_the_networks_shape_and_is_a_run_of_its_own(
     translator, cubes, training_set
 ):
@@ -86,7 +105,10 @@ def test_a_variational_model_samples_each_wording_and_only_right_ones(translator
         reworded(r, r.labels.sentences[0], r.labels.sentences[0].replace("lift", "raise"))
         for r in cube_recordings()
     ]
-    model, lift = model_of(store_of("episodes.zarr", made), variational=True, steps=500), made[0]
+    model, lift = (
+        model_of(store_of("episodes.zarr", made), variational=True, kl_weight=0.01, steps=500),
+        made[0],
+    )
     said = [model.describe(lift.joints, lift.features, seed) for seed in range(20)]
     assert set(said) == {"lift red slowly", "raise red slowly"}
     first, again, other = (model.act("raise red slowly", [0, 0], RED_ON_THE_LEFT, seed) for seed in (1, 1, 2))

@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import json
+import math
 import random
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -17,14 +18,17 @@ from torch import Tensor
 from ..core import PraeError, Signature
 from ..model import Bundle, Config, Translator, bare_words
 from ..model.batches import Example, Examples
+from ..model.bundle import Wordings
 from ..model.codec import Codec, Longest, VisionKind
 from ..model.reader import PretrainedReader, Reader
 from ..model.vocabulary import Vocabulary
 from ..model.warm_start import require_same_shape
 from ..storage import Episode, Store
+from .replay import replay
 
 NO_SENTENCE = "no sentence"
 MOST_FITTING_FRAME_ENCODER = 512  # episodes
+MOST_WORDINGS_KEPT = 2048
 
 
 class DataError(PraeError):
@@ -51,6 +55,7 @@ class TrainingSet:
     codec: Codec
     examples: Examples
     ids: tuple[str, ...]
+    wordings: list[Wordings]
     fingerprint: str  # of the exact arrays and sentences
     parent: Bundle | None = None  # a model to start from
 
@@ -100,8 +105,10 @@ def prepare(
         require_same_shape(config, parent.config)
     episodes = [*paired, *(selection.lone_actions if config.unpaired_rows else ())]
     lone_sentences = selection.lone_sentences if config.unpaired_rows else ()
-    sentences = sorted({sentence for episode in paired for sentence in episode.sentences})
-    reader = _reader(paired, lone_sentences, config, parent.codec.reader if parent else None)
+    replayed = replay(parent, paired) if parent else []
+    taught = [episode.sentences for episode in paired] + [each.sentences for each in replayed]
+    sentences = sorted({sentence for wordings in taught for sentence in wordings})
+    reader = _reader(taught, lone_sentences, config, parent.codec.reader if parent else None)
     words = {each: tuple(reader.vocabulary.encode(each)) for each in (*sentences, *lone_sentences)}
 
     longest = Longest(max(episode.steps for episode in episodes), max(map(len, words.values())) - 2)
@@ -109,12 +116,12 @@ def prepare(
         longest = Longest(*map(max, astuple(longest), astuple(parent.codec.longest)))
     codec = Codec(selection.signature, reader, selection.vision, longest)
     joints, vision = _fitted_and_scaled(codec, episodes, config, parent.codec if parent else None)
-    examples = Examples(
-        joints,
-        vision,
-        [Example(e.steps, tuple(words[s] for s in e.sentences), e.scene, e.motion) for e in episodes],
-        [words[sentence] for sentence in lone_sentences],
-    )
+    rows = [Example(e.steps, tuple(words[s] for s in e.sentences), e.scene, e.motion) for e in episodes]
+    if replayed:
+        joints = torch.cat([joints, *(codec.joint_scaler.scale(each.joints) for each in replayed)])
+        vision = torch.cat([vision, *(codec.feature_scaler.scale(each.features) for each in replayed)])
+        rows += [Example(len(each.joints), tuple(words[s] for s in each.sentences)) for each in replayed]
+    examples = Examples(joints, vision, rows, [words[sentence] for sentence in lone_sentences])
     if isinstance(reader, PretrainedReader):
         texts = [reader.vocabulary.decode(numbers[1:]) for numbers in examples.sentences]
         examples.embeddings = reader.for_training(texts)
@@ -124,19 +131,21 @@ def prepare(
     for weight in parent.state_dict().values() if parent else ():
         digest.update(weight.numpy().tobytes())
     ids = dict.fromkeys([*(parent.training_ids if parent else ()), *(episode.id for episode in episodes)])
-    return TrainingSet(codec, examples, tuple(ids), digest.hexdigest(), parent)
+    wordings = sorted(set(taught))
+    wordings = wordings[:: math.ceil(len(wordings) / MOST_WORDINGS_KEPT)]
+    return TrainingSet(codec, examples, tuple(ids), wordings, digest.hexdigest(), parent)
 
 
-def _reader(paired: Sequence[Episode], lone: Sequence[str], config: Config, old: Reader | None) -> Reader:
-    meanings = {sentence: frozenset(e.sentences) for e in paired for sentence in e.sentences}
+def _reader(taught: Sequence[Wordings], lone: Sequence[str], config: Config, old: Reader | None) -> Reader:
+    """An old word that is no longer taught with an action will be forgotten, and so is refused."""
+    meanings = {sentence: frozenset(wordings) for wordings in taught for sentence in wordings}
     old_words = old.vocabulary.words if old else ()
     vocabulary = Vocabulary.fit([*meanings, *lone], first=old_words)
-    acted_on = [*meanings, *(word for word in old_words if old and word not in old.unpaired_words)]
-    parts = {part for text in acted_on for part in bare_words(text)}
+    parts = {part for sentence in meanings for part in bare_words(sentence)}
     reader = Reader(vocabulary, [word for word in vocabulary.words if not parts.issuperset(bare_words(word))])
     if config.text_encoder == "none":
         return reader
-    if 2 * len(set(meanings.values())) > len(paired):
+    if 2 * len(set(meanings.values())) > len(taught):
         # Free text, in which two episodes' sentences may well mean the same.
         meanings = dict.fromkeys(meanings, frozenset())
     return PretrainedReader.fit(

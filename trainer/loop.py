@@ -40,7 +40,7 @@ class Training:
         self.step = 0
         self.seconds = 0.0  # spent in steps
         self.curves: dict[int, dict[str, float]] = {}
-        self._config, self._bundle = config, Bundle(config, data.codec, data.ids)
+        self._config, self._bundle = config, Bundle(config, data.codec, data.ids, data.wordings)
         if data.parent:
             self._bundle.network.load_state_dict(inherited_weights(data.parent, self._bundle))
         self._stepper = Stepper(self._bundle.network, data.examples, config, torch.device(device))

@@ -1,0 +1,56 @@
+"""Keeping what a model knows while it is fine-tuned without its old episodes: it acts them out again.
+
+A network that trains only on new motions forgets the old ones within a hundred steps.
+"""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ..model import Bundle, Translator, bare_words
+from ..model.bundle import Wordings
+from ..storage import Episode
+
+MOST_SCENES = 48  # new episodes whose first posture and vision the old sentences are tried in
+MOST_TRIES = 2048
+
+
+@dataclass(frozen=True)
+class Replayed:
+    sentences: Wordings
+    joints: Tensor  # (T, J), not yet scaled
+    features: Tensor  # (T, F), likewise
+
+
+def replay(parent: Bundle, paired: Sequence[Episode]) -> list[Replayed]:
+    """Made-up episodes for the parent's sentences that `paired` lacks.
+
+    There are none if most of the parent's own episodes are here: what is missing was then removed on purpose.
+    """
+    here = {bare_words(sentence) for episode in paired for sentence in episode.sentences}
+    missing = [each for each in parent.wordings if here.isdisjoint(map(bare_words, each))]
+    kept = {episode.id for episode in paired}.intersection(parent.training_ids)
+    if not missing or 2 * len(kept) > len(parent.training_ids):
+        return []
+
+    model, made = Translator(parent), list[Replayed]()
+    scene_count = min(len(paired), MOST_SCENES, max(1, MOST_TRIES // len(missing)))
+    for episode in random.Random(0).sample(paired, scene_count):
+        start = episode.read("joints")[0]
+        vision = None if model.vision == "none" else episode.read(model.vision)
+        first_frames = [None if vision is None else vision[:1]] * len(missing)
+        motions = model.act_all([each[0] for each in missing], [start] * len(missing), first_frames)
+        said = model.describe_all(motions, [None if vision is None else vision[: len(m)] for m in motions])
+        features = torch.zeros(1, 0) if vision is None else parent.codec.features(vision)
+        for wordings, motion, sentence in zip(missing, motions, said, strict=True):
+            # Where there is nothing red, "push red" gives a motion that the model calls something else.
+            if bare_words(sentence) in map(bare_words, wordings):
+                seen = features[torch.arange(len(motion)).clamp(max=len(features) - 1)]
+                made.append(Replayed(wordings, torch.from_numpy(motion), seen))
+
+    # About as many of each old sentence as there are of each new one.
+    takes = len(paired) / len({episode.sentences for episode in paired})
+    return random.Random(0).sample(made, min(len(made), round(takes * len(missing))))

@@ -157,7 +157,7 @@ def _fitted_and_scaled(
     codec: Codec, episodes: Sequence[Episode], config: Config, old: Codec | None
 ) -> tuple[Tensor, Tensor]:
     """The joints (N, J) and features (N, F) of all steps, one episode after another."""
-    joints = _joined((torch.from_numpy(episode.read("joints")) for episode in episodes), episodes)
+    joints = _joined((torch.from_numpy(joints_of(episode)) for episode in episodes), episodes)
     if old:
         codec.joint_scaler, codec.feature_scaler, codec.frame_encoder = copy.deepcopy(
             (old.joint_scaler, old.feature_scaler, old.frame_encoder)
@@ -171,7 +171,7 @@ def _fitted_and_scaled(
     if codec.frame_encoder and not old:
         some = random.Random(0).sample(episodes, min(len(episodes), MOST_FITTING_FRAME_ENCODER))
         codec.frame_encoder.fit(torch.from_numpy(episode.read("frames")) for episode in some)
-    features = _joined((codec.features(episode.read(codec.vision)) for episode in episodes), episodes)
+    features = _joined((codec.features(vision_of(episode, codec.vision)) for episode in episodes), episodes)
     if not old:
         codec.feature_scaler.fit_features(features)
     return codec.joint_scaler.scale(joints), codec.feature_scaler.scale(features)

@@ -30,6 +30,8 @@ from prae.trainer.settings import make_config
 
 PRAE = str(Path(sys.executable).with_name("prae"))
 THREADS = min(MOST_THREADS, torch.get_num_threads())
+# About how long a mean trial takes, against a whole run of the default. Most are larger, and some stop early.
+TRIAL_OVER_DEFAULT = 1.8
 
 # The same training and scoring, with neither Ray nor MLflow. It prints the seconds spent in steps.
 BARE_TRAINING = """
@@ -93,15 +95,17 @@ def train_overhead(store: str, steps: int = 200) -> Row:
 def tune_share(store: str, trials: int = 16, trial_seconds: float = 20.0) -> Row:
     """The whole command in a new folder, from its imports to registering the winner.
 
-    A whole trial of the default settings takes `trial_seconds`. Others take longer, or are stopped early.
+    Longer trials would flatter the share, so it counts as met only if their mean is short enough too.
     """
-    steps = round(trial_seconds / _bare_step_s(_training_set(store), make_config(), threads=1, seconds=3))
+    step_s = _bare_step_s(_training_set(store), make_config(), threads=1, seconds=3)
+    steps = round(trial_seconds / (TRIAL_OVER_DEFAULT * step_s))
     command = [PRAE, "tune", "--name", "timed", "--trials", str(trials), "--steps", str(steps)]
     result, wall_s = _run([*command, *_options(store)])
     trials_s = sum(trial["train_seconds"] for trial in result["results"])
     in_steps_s, all_s = trials_s + THREADS * result["train_seconds"], (os.cpu_count() or 1) * wall_s
     what = f"prae tune in steps, against all core time ({trials} trials, mean {trials_s / trials:.0f} s)"
-    return Row(what, in_steps_s, all_s, "core-seconds", "at least 0.85", in_steps_s >= 0.85 * all_s)
+    met = in_steps_s >= 0.85 * all_s and trials_s / trials <= 1.1 * trial_seconds
+    return Row(what, in_steps_s, all_s, "core-seconds", "at least 0.85", met)
 
 
 def _training_set(store: str) -> TrainingSet:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 
 from .errors import RegistryError
 
@@ -20,11 +21,12 @@ def getting_ready(name: str) -> Iterator[Callable[[], None]]:
     """Import MLflow and make its database, which takes seconds, while the block runs.
 
     Yields a check that never waits, and raises once this has failed. The block's end waits, and raises too.
+    The work begins with the first check, because while it lasts this process does all else at half speed.
     """
     with ThreadPoolExecutor(1) as pool:
-        opening = pool.submit(_open_experiment, name)
-        yield lambda: opening.result() if opening.done() else None
-        opening.result()
+        opening = cache(lambda: pool.submit(_open_experiment, name))
+        yield lambda: opening().result() if opening().done() else None
+        opening().result()
 
 
 def _open_experiment(name: str) -> None:

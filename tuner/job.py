@@ -61,8 +61,7 @@ def tune(
     problem = (data, validation, Judge(fitting))
 
     compute.runs_folder.mkdir(parents=True, exist_ok=True)
-    # In this order, or importing MLflow would hold up Ray's start, and with it every core.
-    with ray_session(compute.address, compute.verbose), getting_ready(name) as check_registry:
+    with getting_ready(name) as check_registry, ray_session(compute.address, compute.verbose):
         check_workers(compute.workers, min(base.batch_size, len(selection.split("train"))))
         folder = Path(tempfile.mkdtemp(prefix=f"{name}-search-", dir=compute.runs_folder.resolve()))
         trials = search(problem, base, space, trial_count, folder, on_trial, check_registry)

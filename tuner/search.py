@@ -55,7 +55,7 @@ def search(
 ) -> list[Trial]:
     """Run trials on the connected Ray. `problem` is what to fit, what to validate on, and its judge.
 
-    `check` is called many times a second, and stops the search if it raises.
+    `check` is called many times a second while trials run, and stops the search if it raises.
     """
     # Imported here, as each trial's process imports this file and has no use for them.
     import optuna
@@ -133,7 +133,8 @@ class _TrialCollector(tune.Callback):
         return {}
 
     def on_step_begin(self, iteration: int, trials: list[Any], **info: Any) -> None:
-        self._check()
+        if any(trial.status == trial.RUNNING for trial in trials):
+            self._check()
 
     def on_trial_complete(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
         result = trial.last_result

@@ -16,6 +16,10 @@ from .weights import Weights, weight_gradients
 
 LEAST_SEQUENCES_A_THREAD = 8  # with fewer, fetching the weights takes longer than using them
 
+# glibc gives freed memory back to the system unless it has seen a larger block freed, up to 32 MiB. Without
+# this one, each step would fault its tape's pages in afresh, which costs a few percent.
+np.empty(31 * 2**20, np.uint8)
+
 
 class _Share(NamedTuple):
     """One thread's sequences, and its tape, which has a row for each of their N steps."""

@@ -67,6 +67,7 @@ class Bundle(nn.Module):
             "vocabulary": self.codec.vocabulary.words,
             "unpaired_words": reader.unpaired_words,
             "text_files": {name: hashlib.sha256(each).hexdigest() for name, each in text_files.items()},
+            "text_sentences": reader.sentences if isinstance(reader, PretrainedReader) else [],
             "training_ids": self.training_ids,
             "wordings": self.wordings,
         }
@@ -86,7 +87,11 @@ class Bundle(nn.Module):
         reader = Reader(Vocabulary(manifest["vocabulary"]), manifest["unpaired_words"])
         if manifest["text_files"]:
             encoder = _read_text_encoder(folder, manifest["text_files"])
-            known = weights["codec.reader.known"], weights["codec.reader.meanings"]
+            known = (
+                weights["codec.reader.known"],
+                weights["codec.reader.meanings"],
+                manifest["text_sentences"],
+            )
             reader = PretrainedReader(reader.vocabulary, reader.unpaired_words, encoder, *known)
         signature, longest = Signature.from_json(manifest["signature"]), Longest(**manifest["longest"])
         codec = Codec(signature, reader, manifest["vision"], longest)

@@ -2,6 +2,8 @@
 
 import random
 from collections.abc import Collection, Hashable, Mapping, Sequence
+from functools import cached_property
+from itertools import compress
 
 import torch
 from torch import Tensor, nn
@@ -15,6 +17,7 @@ from .vocabulary import SentenceError, Vocabulary, bare_words, checked_words
 # For sentences with a word that training lacked. docs/results.md has what these let through, and what not.
 LEAST_LIKENESS = 0.6  # the cosine between its embedding and the nearest trained one
 MOST_DOUBT = 0.85  # its code's distance from the nearest meaning, over that from the next
+LEAST_LEAD = 0.1  # of a new word's cosine with the word that it stands for, over that with any other
 # A text encoder puts "do not push red" right beside "push red".
 NEGATIONS = {
     "no",
@@ -71,9 +74,11 @@ class PretrainedReader(Reader):
         encoder: TextEncoder,
         known: Tensor,
         meanings: Tensor,
+        sentences: Sequence[str],
     ) -> None:
         super().__init__(vocabulary, unpaired_words)
         self.encoder, self.embedding_size = encoder, known.shape[1]
+        self.sentences = list(sentences)  # one for each row of `known`
         self.register_buffer("known", known)
         self.register_buffer("meanings", meanings)
 
@@ -84,35 +89,60 @@ class PretrainedReader(Reader):
         """`meanings` are by sentence. What an `old` reader knew is kept."""
         encoder = old.encoder if old else TextEncoder.fetch(name)
         numbers = {meaning: number for number, meaning in enumerate(dict.fromkeys(meanings.values()))}
-        known, groups = encoder.embed(list(meanings)), torch.tensor([numbers[m] for m in meanings.values()])
+        sentences = list(meanings)
+        known, groups = encoder.embed(sentences), torch.tensor([numbers[m] for m in meanings.values()])
         if old:
             is_new = (known @ old.known.T).amax(dim=1) < SAME_SENTENCE
             groups += old.meanings.max() + 1 if len(numbers) > 1 else 0
             known, groups = torch.cat([old.known, known[is_new]]), torch.cat([old.meanings, groups[is_new]])
-        return cls(words.vocabulary, words.unpaired_words, encoder, known, groups)
+            sentences = [*old.sentences, *compress(sentences, is_new)]
+        return cls(words.vocabulary, words.unpaired_words, encoder, known, groups, sentences)
 
     def codes(self, sentences: Sequence[str], network: SentenceAutoencoder) -> Codes:
-        trained = _parts({*self.vocabulary.words} - {*self.unpaired_words})
-        new_words = [set(checked_words(sentence)) - trained for sentence in sentences]
         embeddings = self.encoder.embed(sentences)
         codes = network.from_embeddings(self._scaled(embeddings))
         apart = torch.cdist(codes.mean, network.from_embeddings(self._scaled(self.known)).mean)
-        for sentence, words, embedding, distances in zip(
-            sentences, new_words, embeddings, apart, strict=True
-        ):
-            if negations := words & NEGATIONS:
-                raise SentenceError(
-                    f"The model was never taught {min(negations)!r}, and might do the opposite."
-                )
-            if words and (self.known @ embedding).max() < LEAST_LIKENESS:
-                raise SentenceError(f"{sentence!r} is too far from anything that the model was trained on.")
-            rivals = distances[self.meanings != self.meanings[distances.argmin()]]
-            if words and (distances.min() > MOST_DOUBT * rivals).any():
-                raise SentenceError(
-                    f"{sentence!r} could mean more than one thing that the model was trained on. "
-                    f"Its new words are: {', '.join(sorted(words))}."
-                )
+        for sentence, embedding, distances in zip(sentences, embeddings, apart, strict=True):
+            self._require_clear(sentence, embedding, distances)
         return codes
+
+    def _require_clear(self, sentence: str, embedding: Tensor, distances: Tensor) -> None:
+        """`distances` (N,) are from its code to those of the known sentences."""
+        trained = _parts({*self.vocabulary.words} - {*self.unpaired_words})
+        words = set(checked_words(sentence))
+        if not (new_words := sorted(words - trained)):
+            return
+        if negations := NEGATIONS.intersection(new_words):
+            raise SentenceError(f"The model was never taught {min(negations)!r}, and might do the opposite.")
+        if (self.known @ embedding).max() < LEAST_LIKENESS:
+            raise SentenceError(f"{sentence!r} is too far from anything that the model was trained on.")
+        is_nearest = self.meanings == self.meanings[distances.argmin()]
+        is_torn = (distances.min() > MOST_DOUBT * distances[~is_nearest]).any()
+        if is_torn or not (is_nearest.all() or self._says_all_of(is_nearest, words, new_words)):
+            raise SentenceError(
+                f"{sentence!r} could mean more than one thing that the model was trained on. "
+                f"Its new words are: {', '.join(new_words)}."
+            )
+
+    def _says_all_of(self, meaning: Tensor, words: set[str], new_words: list[str]) -> bool:
+        """Whether each telling word of one of a meaning's wordings is there, or has a clear stand-in.
+
+        Every colour's name lies near every other's, so "push blue" would else pass for "push red".
+        """
+        wordings = [set(bare_words(each)) for each in compress(self.sentences, meaning)]
+        own, (telling, embeddings) = set().union(*wordings), self._telling_words
+        likeness = self.encoder.embed(new_words) @ embeddings.T
+        rivals = likeness.masked_fill(torch.tensor([word in own for word in telling]), 0).amax(dim=1)
+        is_stood_for = (likeness >= rivals[:, None] + LEAST_LEAD).any(dim=0)
+        lacking = set(compress(telling, ~is_stood_for)) - words
+        return any(wording.isdisjoint(lacking) for wording in wordings)
+
+    @cached_property
+    def _telling_words(self) -> tuple[list[str], Tensor]:
+        """Those that not every known sentence has, and their embeddings."""
+        words = [set(bare_words(sentence)) for sentence in self.sentences]
+        telling = sorted(set.union(*words) - set.intersection(*words))
+        return telling, self.encoder.embed(telling)
 
     def for_training(self, sentences: Sequence[str]) -> Tensor:
         """(N, V, E): each sentence, and V - 1 variants of it with a few common words put in.

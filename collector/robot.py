@@ -68,6 +68,7 @@ class Robot:
     def __init__(self, link: Link, name: str, camera: str, clock: Clock | None) -> None:
         self.link, self.name, self._given_clock = link, name, clock
         self.on_frame: Callable[[Sample], None] = lambda sample: None  # for a live view
+        self._has_memory = False
         self.camera = Camera(link, camera)
         self.changes = Changes(Notebook(f"changes-{name}"))
         self._meet()

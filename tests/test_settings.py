@@ -66,6 +66,5 @@ def test_a_written_config_reads_back(config):
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_the_search_space_holds_the_presets(preset):
     config = make_config(preset)
-    assert [
-        name for name, domain in search_space(()).items() if not domain.is_valid(getattr(config, name))
-    ] == []
+    space = search_space(config, ())
+    assert [name for name, domain in space.items() if not domain.is_valid(getattr(config, name))] == []

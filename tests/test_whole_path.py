@@ -173,7 +173,9 @@ class TestOnOneRay:
 
         def kill_the_worker_once(progress):
             steps_seen.append(progress.step)
-            if not killed_after and len(list(folder.glob("checkpoint_*/progress.json"))) > 1:
+            # A checkpoint counts once Ray's controller has listed it, a moment after it is written.
+            listing = folder / "checkpoint_manager_snapshot.json"
+            if not killed_after and listing.exists() and "checkpoint_dir_name" in listing.read_text():
                 killed_after.append(progress.step)
                 actors = ray._private.state.actors().values()
                 [pid] = [

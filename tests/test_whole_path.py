@@ -165,18 +165,21 @@ class TestOnOneRay:
 
     def test_a_killed_worker_carries_on_from_its_checkpoint(self, training_set, monkeypatch):
         monkeypatch.setattr(ray_train, "CHECKPOINT_EVERY_S", 0.5)
+        weights_without_ray(training_set, small_config())  # the first step is slow
         timed = Training(training_set, small_config(steps=50))
         list(timed.run())
-        config, folder = small_config(steps=round(3 * 50 / timed.seconds)), Path("run").resolve()  # 3 s
+        config, folder = small_config(steps=round(5 * 50 / timed.seconds)), Path("run").resolve()  # 5 s
         folder.mkdir()
-        steps_seen, killed_after = [], []
+        steps_since, saved_steps = [], []
 
         def kill_the_worker_once(progress):
-            steps_seen.append(progress.step)
+            steps_since.append(progress.step)
             # A checkpoint counts once Ray's controller has listed it, a moment after it is written.
             listing = folder / "checkpoint_manager_snapshot.json"
-            if not killed_after and listing.exists() and "checkpoint_dir_name" in listing.read_text():
-                killed_after.append(progress.step)
+            listed = re.findall(r'"step": ?(\d+)', listing.read_text()) if listing.exists() else []
+            if not saved_steps and (newest := max(map(int, listed), default=0)) > config.steps / 4:
+                saved_steps.append(newest)
+                steps_since.clear()
                 actors = ray._private.state.actors().values()
                 [pid] = [
                     a["Pid"]
@@ -186,8 +189,8 @@ class TestOnOneRay:
                 os.kill(pid, signal.SIGKILL)
 
         fitted = ray_train.fit(training_set, config, folder, 1, kill_the_worker_once)
-        assert killed_after[0] < steps_seen[-1] == fitted.steps == max(fitted.curves) == config.steps
-        assert min(steps_seen[1:]) > steps_seen[0]  # it did not start over
+        assert saved_steps[0] <= min(steps_since)  # it did not start over
+        assert saved_steps[0] < steps_since[-1] == fitted.steps == max(fitted.curves) == config.steps
         torch.testing.assert_close(
             fitted.bundle.state_dict(), weights_without_ray(training_set, config), atol=0, rtol=0
         )

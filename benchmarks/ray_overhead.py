@@ -31,7 +31,7 @@ from prae.trainer.settings import make_config
 PRAE = str(Path(sys.executable).with_name("prae"))
 THREADS = min(MOST_THREADS, torch.get_num_threads())
 # About how long a mean trial takes, against a whole run of the default. Most are larger, and some stop early.
-TRIAL_OVER_DEFAULT = 1.8
+TRIAL_OVER_DEFAULT = 1.4
 
 # The same training and scoring, with neither Ray nor MLflow. It prints the seconds spent in steps.
 BARE_TRAINING = """
@@ -95,16 +95,21 @@ def train_overhead(store: str, steps: int = 200) -> Row:
 def tune_share(store: str, trials: int = 16, trial_seconds: float = 20.0) -> Row:
     """The whole command in a new folder, from its imports to registering the winner.
 
-    Longer trials would flatter the share, so it counts as met only if their mean is short enough too.
+    Longer trials would flatter the share, and how long they are depends on what the search tries. So it is
+    run again, with other steps, if their mean is not near `trial_seconds`.
     """
     step_s = _bare_step_s(_training_set(store), make_config(), threads=1, seconds=3)
-    steps = round(trial_seconds / (TRIAL_OVER_DEFAULT * step_s))
-    command = [PRAE, "tune", "--name", "timed", "--trials", str(trials), "--steps", str(steps)]
-    result, wall_s = _run([*command, *_options(store)])
-    trials_s = sum(trial["train_seconds"] for trial in result["results"])
+    steps = trial_seconds / (TRIAL_OVER_DEFAULT * step_s)
+    for _ in range(3):
+        command = [PRAE, "tune", "--name", "timed", "--trials", str(trials), "--steps", str(round(steps))]
+        result, wall_s = _run([*command, *_options(store)])
+        trials_s = sum(trial["train_seconds"] for trial in result["results"])
+        if 0.85 <= (excess := trials_s / trials / trial_seconds) <= 1.1:
+            break
+        steps /= excess
     in_steps_s, all_s = trials_s + THREADS * result["train_seconds"], (os.cpu_count() or 1) * wall_s
     what = f"prae tune in steps, against all core time ({trials} trials, mean {trials_s / trials:.0f} s)"
-    met = in_steps_s >= 0.85 * all_s and trials_s / trials <= 1.1 * trial_seconds
+    met = in_steps_s >= 0.85 * all_s and excess <= 1.1
     return Row(what, in_steps_s, all_s, "core-seconds", "at least 0.85", met)
 
 

@@ -24,7 +24,7 @@ from prae.model.step import Stepper
 
 JOINTS, FEATURES, WORDS, WIDTH, BATCH = 10, 10, 9, 100, 50
 LENGTHS = (26, 39)
-TURNS, TURN_S = 9, 0.5
+TURNS, TURN_S = 21, 0.5
 
 os.environ.setdefault("PRAE_GPU_KERNELS", "1")
 

@@ -103,7 +103,7 @@ def tune_share(store: str, trials: int = 16, trial_seconds: float = 20.0) -> Row
     for _ in range(3):
         command = [PRAE, "tune", "--name", "timed", "--trials", str(trials), "--steps", str(round(steps))]
         result, wall_s = _run([*command, *_options(store)])
-        trials_s = sum(trial["train_seconds"] for trial in result["results"])
+        trials_s = sum(trial["core_seconds"] for trial in result["results"])
         if 0.85 <= (excess := trials_s / trials / trial_seconds) <= 1.1:
             break
         steps /= excess

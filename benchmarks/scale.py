@@ -58,6 +58,7 @@ def many(episodes: int = 30_000) -> Iterator[Row]:
         for numbers in (range(episodes // 10), range(episodes // 10, episodes)):
             for number in numbers:
                 store.add(_made_up(store, number, int(lengths[number]), None))
+            _run(store, "data", "info")  # or only the smaller store would be in the system's cache
             figures.append([_run(store, "data", "info")[0], *_train(store)])
     names = [("prae data info", "s"), ("prae train's time", "s"), ("prae train's memory", "MB")]
     for (name, unit), tenth, whole in zip(names, *figures, strict=True):

@@ -117,7 +117,7 @@ def test_tune_scores_on_held_back_episodes_and_registers_the_winner(lab):
     assert all(winner["objective"] >= trial["objective"] for trial in others if trial["status"] == "finished")
     assert len({trial["settings"]["margin"] for trial in result["results"]}) == 3
     assert 1.0 in {trial["settings"]["margin"] for trial in result["results"]}  # the default is tried
-    assert all(trial["train_seconds"] > 0 for trial in result["results"])
+    assert all(1.001 * trial["core_seconds"] >= trial["train_seconds"] > 0 for trial in result["results"])
     # Six of the 30 training episodes, none of which the trials were fitted on.
     assert (winner["validation"]["episodes"], winner["validation"]["seen_in_training"]) == (6, 0)
 

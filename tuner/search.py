@@ -5,10 +5,12 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import ray
+import torch
 from ray import tune
 from ray.tune.schedulers import ASHAScheduler
 
@@ -16,11 +18,13 @@ from ..model import Config, Translator
 from ..storage import Episode
 from ..trainer.data import TrainingSet
 from ..trainer.loop import DivergedError, Training
+from ..trainer.ray_train import lone_worker_threads
 from ..trainer.scores import Judge, Scores, score
 
 RUNGS = 4  # a trial is scored, and may be stopped, after each quarter of its steps
 DIVERGED = -1.0  # below any real objective
 TRIALS_A_GPU = 4
+ALONE = "alone"  # a file in the search's folder, once only one trial is left
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class Trial:
     status: str  # "finished", "stopped early", "diverged" or "failed: ..."
     steps: int = 0
     train_seconds: float = 0.0  # spent in steps
+    core_seconds: float = 0.0  # likewise, times the threads that it had
     objective: float = DIVERGED
     validation: dict[str, float] | None = None
 
@@ -63,12 +68,18 @@ def search(
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     resources = {"CPU": 1.0, "GPU": 1 / TRIALS_A_GPU if ray.cluster_resources().get("GPU") else 0}
-    collector = _TrialCollector(base.steps, on_trial, check)
+    ended = count(1)
+
+    def on_end(trial: Trial) -> None:
+        if next(ended) == trial_count - 1:
+            (folder / ALONE).touch()
+        on_trial(trial)
+
+    folder.mkdir(exist_ok=True)
+    collector = _TrialCollector(base.steps, on_end, check)
+    job = _Job(base, bool(resources["GPU"]), folder, lone_worker_threads())
     tuner = tune.Tuner(
-        tune.with_resources(
-            tune.with_parameters(_run_trial, base=base, problem=problem, use_gpu=bool(resources["GPU"])),
-            resources,
-        ),
+        tune.with_resources(tune.with_parameters(_run_trial, job=job, problem=problem), resources),
         param_space=space,
         tune_config=tune.TuneConfig(
             metric="objective",
@@ -93,34 +104,39 @@ def search(
     return collector.trials
 
 
+@dataclass(frozen=True)
+class _Job:
+    base: Config
+    use_gpu: bool
+    folder: Path
+    threads_when_alone: int
+
+
 def _run_trial(
-    settings: dict[str, Any],
-    base: Config,
-    problem: tuple[TrainingSet, Sequence[Episode], Judge],
-    use_gpu: bool,
+    settings: dict[str, Any], job: _Job, problem: tuple[TrainingSet, Sequence[Episode], Judge]
 ) -> None:
     data, validation, judge = problem
-    training = Training(data, replace(base, **settings), "cuda" if use_gpu else "cpu")
+    training = Training(data, replace(job.base, **settings), "cuda" if job.use_gpu else "cpu")
+    core_seconds = 0.0
+
+    def report(value: float, metrics: dict[str, float] | None) -> None:
+        times = {"train_seconds": training.seconds, "core_seconds": core_seconds}
+        tune.report({"objective": value, "steps": training.step, "validation": metrics, **times})
+
     for rung in range(1, RUNGS + 1):
         try:
-            for _ in training.run(until_step=math.ceil(base.steps * rung / RUNGS)):
-                pass
+            counted_s = training.seconds
+            for _ in training.run(until_step=math.ceil(job.base.steps * rung / RUNGS)):
+                core_seconds += (training.seconds - counted_s) * torch.get_num_threads()
+                counted_s = training.seconds
+                # The last trial is often a long one, and takes over the cores that the others have left.
+                if (job.folder / ALONE).exists():
+                    torch.set_num_threads(job.threads_when_alone)
         except DivergedError:
-            _report(training, DIVERGED, None)
+            report(DIVERGED, None)
             return
         scores = score(Translator(training.bundle()), validation, judge, still_only=True)
-        _report(training, objective(scores), scores.metrics())
-
-
-def _report(training: Training, value: float, validation: dict[str, float] | None) -> None:
-    tune.report(
-        {
-            "objective": value,
-            "steps": training.step,
-            "train_seconds": training.seconds,
-            "validation": validation,
-        }
-    )
+        report(objective(scores), scores.metrics())
 
 
 class _TrialCollector(tune.Callback):
@@ -140,7 +156,8 @@ class _TrialCollector(tune.Callback):
         result = trial.last_result
         status = "finished" if result["steps"] == self._steps else "stopped early"
         status = "diverged" if result["objective"] == DIVERGED else status
-        reported = {name: result[name] for name in ("steps", "train_seconds", "objective", "validation")}
+        names = ("steps", "train_seconds", "core_seconds", "objective", "validation")
+        reported = {name: result[name] for name in names}
         self._add(Trial(dict(trial.config), status, **reported))
 
     def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:

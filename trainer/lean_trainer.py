@@ -58,7 +58,9 @@ class LeanTrainer(DataParallelTrainer):
             ray.wait([controller.abort.remote()], timeout=ABORT_TIMEOUT_S)
             raise
         ray.get(running)
-        return ray.get(controller.get_result.remote())
+        result = ray.get(controller.get_result.remote())
+        ray.kill(controller)  # left to end by itself, it can outlive Ray
+        return result
 
 
 class _Controller(TrainController):

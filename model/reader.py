@@ -99,32 +99,33 @@ class PretrainedReader(Reader):
         return cls(words.vocabulary, words.unpaired_words, encoder, known, groups, sentences)
 
     def codes(self, sentences: Sequence[str], network: SentenceAutoencoder) -> Codes:
+        trained = _parts({*self.vocabulary.words} - {*self.unpaired_words})
+        new_words = [sorted(set(checked_words(sentence)) - trained) for sentence in sentences]
         embeddings = self.encoder.embed(sentences)
         codes = network.from_embeddings(self._scaled(embeddings))
         apart = torch.cdist(codes.mean, network.from_embeddings(self._scaled(self.known)).mean)
-        for sentence, embedding, distances in zip(sentences, embeddings, apart, strict=True):
-            self._require_clear(sentence, embedding, distances)
+        for sentence, new, embedding, distances in zip(sentences, new_words, embeddings, apart, strict=True):
+            if new:
+                self._require_clear(sentence, new, embedding, distances)
         return codes
 
-    def _require_clear(self, sentence: str, embedding: Tensor, distances: Tensor) -> None:
+    def _require_clear(
+        self, sentence: str, new_words: list[str], embedding: Tensor, distances: Tensor
+    ) -> None:
         """`distances` (N,) are from its code to those of the known sentences."""
-        trained = _parts({*self.vocabulary.words} - {*self.unpaired_words})
-        words = set(checked_words(sentence))
-        if not (new_words := sorted(words - trained)):
-            return
         if negations := NEGATIONS.intersection(new_words):
             raise SentenceError(f"The model was never taught {min(negations)!r}, and might do the opposite.")
         if (self.known @ embedding).max() < LEAST_LIKENESS:
             raise SentenceError(f"{sentence!r} is too far from anything that the model was trained on.")
         is_nearest = self.meanings == self.meanings[distances.argmin()]
         is_torn = (distances.min() > MOST_DOUBT * distances[~is_nearest]).any()
-        if is_torn or not (is_nearest.all() or self._says_all_of(is_nearest, words, new_words)):
+        if is_torn or not (is_nearest.all() or self._says_all_of(is_nearest, sentence, new_words)):
             raise SentenceError(
                 f"{sentence!r} could mean more than one thing that the model was trained on. "
                 f"Its new words are: {', '.join(new_words)}."
             )
 
-    def _says_all_of(self, meaning: Tensor, words: set[str], new_words: list[str]) -> bool:
+    def _says_all_of(self, meaning: Tensor, sentence: str, new_words: list[str]) -> bool:
         """Whether each telling word of one of a meaning's wordings is there, or has a clear stand-in.
 
         Every colour's name lies near every other's, so "push blue" would else pass for "push red".
@@ -134,7 +135,7 @@ class PretrainedReader(Reader):
         likeness = self.encoder.embed(new_words) @ embeddings.T
         rivals = likeness.masked_fill(torch.tensor([word in own for word in telling]), 0).amax(dim=1)
         is_stood_for = (likeness >= rivals[:, None] + LEAST_LEAD).any(dim=0)
-        lacking = set(compress(telling, ~is_stood_for)) - words
+        lacking = set(compress(telling, ~is_stood_for)) - set(checked_words(sentence))
         return any(wording.isdisjoint(lacking) for wording in wordings)
 
     @cached_property

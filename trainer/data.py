@@ -6,7 +6,7 @@ import json
 import math
 import random
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 from typing import Any, cast
 
@@ -157,7 +157,7 @@ def _fitted_and_scaled(
     codec: Codec, episodes: Sequence[Episode], config: Config, old: Codec | None
 ) -> tuple[Tensor, Tensor]:
     """The joints (N, J) and features (N, F) of all steps, one episode after another."""
-    joints = _joined((torch.from_numpy(joints_of(episode)) for episode in episodes), episodes)
+    joints = torch.from_numpy(np.concatenate([joints_of(episode) for episode in episodes]))
     if old:
         codec.joint_scaler, codec.feature_scaler, codec.frame_encoder = copy.deepcopy(
             (old.joint_scaler, old.feature_scaler, old.frame_encoder)
@@ -171,25 +171,23 @@ def _fitted_and_scaled(
     if codec.frame_encoder and not old:
         some = random.Random(0).sample(episodes, min(len(episodes), MOST_FITTING_FRAME_ENCODER))
         codec.frame_encoder.fit(torch.from_numpy(episode.read("frames")) for episode in some)
-    features = _joined((codec.features(vision_of(episode, codec.vision)) for episode in episodes), episodes)
+    features = _features(codec, episodes)
     if not old:
         codec.feature_scaler.fit_features(features)
     return codec.joint_scaler.scale(joints), codec.feature_scaler.scale(features)
 
 
-def _joined(parts: Iterable[Tensor], episodes: Sequence[Episode]) -> Tensor:
-    """As `torch.cat`, but no part is kept.
+def _features(codec: Codec, episodes: Sequence[Episode]) -> Tensor:
+    """(N, F), filled in place.
 
     Small tensors that outlive the frames they came from pin the gaps that those leave in the heap. Memory
     then grows by megabytes with each episode.
     """
-    whole, end = torch.empty(0), 0
-    for part in parts:
-        if not end:
-            whole = part.new_empty(sum(episode.steps for episode in episodes), part.shape[1])
-        whole[end : end + len(part)] = part
-        end += len(part)
-    return whole
+    steps = [episode.steps for episode in episodes]
+    features = torch.empty(sum(steps), codec.feature_count)
+    for rows, episode in zip(features.split_with_sizes(steps), episodes, strict=True):
+        rows.copy_(codec.features(vision_of(episode, codec.vision)))
+    return features
 
 
 def joints_of(episode: Episode) -> NDArray[np.float32]:

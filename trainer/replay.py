@@ -1,6 +1,6 @@
 """Keeping what a model knows while it is fine-tuned without its old episodes: it acts them out again.
 
-A network that trains only on new motions forgets the old ones within a hundred steps.
+A network that trains only on new motions forgets the old ones within 200 steps.
 """
 
 import random

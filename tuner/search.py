@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -68,10 +67,9 @@ def search(
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     resources = {"CPU": 1.0, "GPU": 1 / TRIALS_A_GPU if ray.cluster_resources().get("GPU") else 0}
-    ended = count(1)
 
     def on_end(trial: Trial) -> None:
-        if next(ended) == trial_count - 1:
+        if len(collector.trials) == trial_count - 1:
             (folder / ALONE).touch()
         on_trial(trial)
 

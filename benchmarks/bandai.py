@@ -20,8 +20,8 @@ from sklearn.ensemble import ExtraTreesClassifier
 from prae.model import Translator, bare_words
 from prae.storage import Episode, Labels, bvh, open_or_create_store
 from prae.trainer.bleu import bleu
-from prae.trainer.data import joints_of
 from prae.trainer.outcomes import movement
+from prae.trainer.selection import joints_of
 from prae.trainer.settings import make_config, parse_settings
 
 ACTIONS = {

@@ -9,9 +9,10 @@ import torch
 
 from prae.model import Config, Translator
 from prae.storage import Episode, open_store
-from prae.trainer.data import Selection, prepare, select
 from prae.trainer.features import Seeing
 from prae.trainer.loop import Training
+from prae.trainer.selection import Selection, select
+from prae.trainer.training_set import prepare
 
 
 @cache

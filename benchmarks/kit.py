@@ -16,7 +16,7 @@ from fitting import fit, print_row, selection_of
 
 from prae.storage import import_data
 from prae.trainer.bleu import bleu
-from prae.trainer.data import joints_of
+from prae.trainer.selection import joints_of
 from prae.trainer.settings import make_config, parse_settings
 
 MODELS = {  # each with its settings, and the paper's best and mean

@@ -19,7 +19,8 @@ from fitting import fit, print_row, selection_of
 
 from prae.model import Config, bare_words
 from prae.storage import hold_out
-from prae.trainer.scores import Judge, score
+from prae.trainer.judge import Judge
+from prae.trainer.scores import score
 from prae.trainer.settings import make_config, parse_settings
 
 UNCROSSED = {"crossed_share": 0}  # so that only the binding loss joins the autoencoders, as in the paper

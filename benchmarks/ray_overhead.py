@@ -23,11 +23,12 @@ import torch
 from prae.model import Config
 from prae.storage import open_store
 from prae.trainer.cluster import ray_session
-from prae.trainer.data import TrainingSet, prepare, select
 from prae.trainer.folder import Folder
 from prae.trainer.loop import Training
 from prae.trainer.ray_train import CHECKPOINT_EVERY_S, MOST_THREADS, fit
+from prae.trainer.selection import select
 from prae.trainer.settings import make_config
+from prae.trainer.training_set import TrainingSet, prepare
 
 PRAE = str(Path(sys.executable).with_name("prae"))
 THREADS = min(MOST_THREADS, torch.get_num_threads())
@@ -39,10 +40,11 @@ BARE_TRAINING = """
 import sys
 from prae.model import Translator
 from prae.storage import open_store
-from prae.trainer import data, loop, scores, settings
-selection = data.select(open_store(sys.argv[1]))
+from prae.trainer import loop, scores, settings, training_set
+from prae.trainer.selection import select
+selection = select(open_store(sys.argv[1]))
 config = settings.make_config(overrides={"steps": sys.argv[2]})
-training = loop.Training(data.prepare(selection.split("train"), selection, config), config)
+training = loop.Training(training_set.prepare(selection.split("train"), selection, config), config)
 list(training.run())
 scores.score_splits(Translator(training.bundle()), selection, ["test"])
 print(training.seconds)

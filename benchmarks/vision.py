@@ -26,9 +26,9 @@ from prae.model.codec import Codec
 from prae.model.step import Stepper
 from prae.simulator import World
 from prae.storage import Episode
-from prae.trainer.data import TrainingSet, prepare
 from prae.trainer.features import Seeing
 from prae.trainer.loop import Training
+from prae.trainer.training_set import TrainingSet, prepare
 
 PLAN, PICTURES = "cubes-anywhere", 1200
 SCENES = ["+".join(pair) for pair in permutations(["red", "green", "yellow"], 2)]

@@ -3,7 +3,7 @@
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..core import PraeError
-from .console import say, show_prompt
+from .console import has_terminal, say, show_prompt, typed_lines
 from .folders import new_file
 from .output import print_json, print_trials, remark
-from .robot_options import has_terminal, port_and_login
+from .robot_options import port_and_login
 
 if TYPE_CHECKING:
     from ..collector import Desk
@@ -33,7 +33,9 @@ def act_on_robot(
         translator.check(sentence)
     done = []
     with _connected(translator, link, "prae act") as actor:
-        for each in _typed_sentences() if sentence is None else [sentence]:
+        if sentence is None:
+            remark("Type a sentence, and the robot will do it. Space stops it, and Ctrl-D ends.")
+        for each in typed_lines() if sentence is None else [sentence]:
             try:
                 with _attending(actor.desk):
                     joints_rad = actor.obey(each, despite_doubt=yes)
@@ -96,10 +98,9 @@ def try_on_robot(
             if trials:
                 remark(f"The results of {len(trials)} trial(s) are in {sheet}.")
             if trials and is_registered:
+                is_whole = len(trials) == len(whole_plan.patterns)
                 try:
-                    trial_sheet.log(
-                        model, plan_name, kind, trials, sheet, len(trials) == len(whole_plan.patterns)
-                    )
+                    trial_sheet.log(model, plan_name, kind, trials, sheet, is_whole)
                 except RegistryError as error:
                     remark(f"They are not in the model's run. {error}")
     if as_json:
@@ -169,12 +170,3 @@ def _mishaps() -> tuple[type[PraeError], ...]:
     from ..workflows.acting import DeclinedError
 
     return DeclinedError, MotionError, SentenceError, StoppedError, TakeError
-
-
-def _typed_sentences() -> Iterator[str]:
-    remark("Type a sentence, and the robot will do it. Space stops it, and Ctrl-D ends.")
-    with suppress(EOFError):
-        while True:
-            click.echo("> ", nl=False, err=True)
-            if sentence := input().strip():
-                yield sentence

@@ -1,18 +1,19 @@
 """`prae objects chat`."""
 
 import sys
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from ..core import PraeError
-from .console import draw, read_line, say
+from .console import draw, read_line, say, typed_lines
 from .folders import new_file, new_folder
-from .options import data_option
+from .options import FILE, data_option
 from .output import remark
-from .robot_options import has_terminal, login_options, port_and_login
+from .robot_options import login_options
+from .teaching import open_pictures, reach_of
 
 if TYPE_CHECKING:
     from ..workflows.chat import Chat
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("model")
-@click.argument("image", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("image", required=False, type=FILE)
 @data_option
 @click.option("--robot-ip", metavar="IP", help="Look through this robot, which also says the answers.")
 @login_options
@@ -43,7 +44,8 @@ def chat(model: str, image: Path | None, data: str, **link: Any) -> None:
 
     learner = Learner(load_objects(model), data, _show_progress)
     with ExitStack() as stack:
-        camera = _open_camera(stack, link)
+        has_camera = link["robot_ip"] is not None or link["webcam"] is not None
+        camera = open_pictures(stack, link, reach_of(link)) if has_camera else None
         talk = Chat(learner, camera, lambda question: read_line(f"{question} ").strip().lower())
         if image:
             talk.look_at(image)
@@ -67,38 +69,24 @@ def _converse(talk: "Chat", camera: "PictureSource | None") -> None:
 
     from ..workflows.teaching import RobotCamera
 
-    with suppress(EOFError):
-        while (line := read_line("> " * has_terminal()).strip()).lower().rstrip(".!") not in (
-            "quit",
-            "exit",
-            "bye",
-        ):
-            if not line:
-                continue
-            try:
-                reply = talk.reply(line)
-            except PraeError as error:
-                say(str(error), is_result=True)
-                continue
-            say(reply.text, is_result=True)
-            if isinstance(camera, RobotCamera) and "\n" not in reply.text:
-                camera.robot.say(reply.text)
-            if reply.picture is not None:
-                Image.fromarray(reply.picture).save(path := new_file(None, Path("imagined.png")))
-                say(f"Wrote {path}.")
-                if sys.stderr.isatty():
-                    draw(reply.picture)
-
-
-def _open_camera(stack: ExitStack, link: dict[str, Any]) -> "PictureSource | None":
-    from ..workflows.teaching import Webcam, robot_camera
-
-    if link["webcam"] is not None:
-        return stack.enter_context(closing(Webcam(link["webcam"])))
-    if link["robot_ip"] is None:
-        return None
-    port, login = port_and_login(link["port"], link["tls"], link["user"])
-    return stack.enter_context(robot_camera(link["robot_ip"], port, "prae objects chat", login=login))
+    for line in typed_lines():
+        if line.lower().rstrip(".!") in ("quit", "exit", "bye"):
+            return
+        try:
+            reply = talk.reply(line)
+        except EOFError:  # at a question that it asked back
+            return
+        except PraeError as error:
+            say(str(error), is_result=True)
+            continue
+        say(reply.text, is_result=True)
+        if isinstance(camera, RobotCamera) and "\n" not in reply.text:
+            camera.robot.say(reply.text)
+        if reply.picture is not None:
+            Image.fromarray(reply.picture).save(path := new_file(None, Path("imagined.png")))
+            say(f"Wrote {path}.")
+            if sys.stderr.isatty():
+                draw(reply.picture)
 
 
 def _show_progress(title: str, done: int, total: int) -> None:

@@ -1,10 +1,11 @@
 """Talking with someone at a terminal, or to a log."""
 
+import os
 import re
 import shutil
 import sys
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,16 @@ if TYPE_CHECKING:
     from ..collector.schedule import Cell
 
 PREVIEW_PIXELS = 32
+
+
+def has_terminal() -> bool:
+    """One that this process may read: a job in the background would be suspended for trying."""
+    if sys.stdin is None or not sys.stdin.isatty():
+        return False
+    try:
+        return os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
+    except OSError:  # it is not the controlling terminal, so there is no background
+        return True
 
 
 def say(text: str, *, is_result: bool = False, bold: bool = False) -> None:
@@ -67,9 +78,18 @@ def read_line(prompt: str) -> str:
         raise PraeError(f"What was typed or piped in is not {sys.stdin.encoding} text.") from error
 
 
+def typed_lines() -> Iterator[str]:
+    """Those that are not blank, stripped, until Ctrl-D or the end of a pipe."""
+    with suppress(EOFError):
+        while True:
+            if line := read_line("> " if has_terminal() else "").strip():
+                yield line
+
+
 def draw(frame: Any) -> None:
     """In the terminal, two pixels a character, so that a picture is seen at once."""
-    pixels = frame[:: max(len(frame) // PREVIEW_PIXELS, 1), :: max(len(frame) // PREVIEW_PIXELS, 1)].tolist()
+    stride = max(len(frame) // PREVIEW_PIXELS, 1)
+    pixels = frame[::stride, ::stride].tolist()
     for upper, lower in zip(pixels[::2], pixels[1::2], strict=False):
         pairs = zip(upper, lower, strict=True)
         remark("".join(click.style("\N{UPPER HALF BLOCK}", tuple(a), tuple(b)) for a, b in pairs))

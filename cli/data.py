@@ -27,7 +27,12 @@ from .robot_options import announce_page, page_options
     ]
 )
 def data() -> None:
-    """Import, look at, edit and check episodes."""
+    """Import, look at, edit and check episodes.
+
+    \b
+    Example:
+      prae data info
+    """
 
 
 @data.command()

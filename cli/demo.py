@@ -7,8 +7,10 @@ from pathlib import Path
 import click
 
 from .folders import new_folder
+from .kinds import Translating
 from .options import json_option
-from .output import print_json, print_trials, progress_bars, scores_json
+from .output import print_json, print_trials
+from .progress import progress_bars
 
 
 @click.command()
@@ -41,9 +43,8 @@ def demo(out: Path | None, seed: int, as_json: bool) -> None:
     uri = result.trained.model_uri
     if as_json:
         files = {"folder": str(out), "report": str(out / result.page), "model_uri": uri}
-        print_json(
-            files | {"closed_loop": tally(result.trials), "scores": scores_json(result.trained.scores)}
-        )
+        scores = Translating().scores_json(result.trained.scores)
+        print_json(files | {"closed_loop": tally(result.trials), "scores": scores})
         return
     click.echo("\nThe simulated robot was told each sentence, in scenes laid out afresh.")
     print_trials(result.trials)

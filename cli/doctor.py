@@ -13,7 +13,7 @@ MARKS = {"ok": "ok  ", "warning": "warn", "failed": "FAIL"}
 @click.command()
 @click.option("--robot-ip", metavar="IP", help="Check this robot too. It does not move.")
 @link_options
-@click.option("--address", metavar="HOST:PORT", help="Check this Ray cluster too.")
+@click.option("--address", help="Check this Ray cluster too: http://HEAD:8265, HOST:PORT or auto.")
 @data_option
 @json_option
 def doctor(

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .options import data_option, json_option
-from .output import Bars, print_json, progress_bars, remark
+from .options import FILE, data_option, json_option
+from .output import print_json, remark
+from .progress import Bars, progress_bars
 
 if TYPE_CHECKING:
     from ..storage import Additions
@@ -41,7 +42,7 @@ def _image_size(text: str) -> tuple[int, int]:
 )
 @click.option(
     "--sentences",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=FILE,
     help="For BVH and tables: the table of sentences, if it is not in SOURCE.",
 )
 @click.option("--image-size", type=_image_size, metavar="HxW", help="For LeRobot and pictures.")

@@ -7,6 +7,7 @@ import sys
 from contextlib import redirect_stdout
 from pathlib import Path
 
+from ..registry import address
 from ..trainer.submitting import ORDER, RESULT
 from .main import main
 
@@ -15,7 +16,7 @@ def run() -> None:
     order = json.loads(Path(ORDER).read_text())
     for name, value in order["unless_set"].items():
         os.environ.setdefault(name, value)
-    if os.environ.get("MLFLOW_TRACKING_URI", "sqlite:").startswith(("sqlite:", "file:")):
+    if address.is_local():
         sys.exit("Error: A job needs an MLflow server to leave its model in. Set MLFLOW_TRACKING_URI.")
     sys.argv, printed = ["prae", *order["arguments"]], io.StringIO()
     try:

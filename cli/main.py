@@ -1,54 +1,10 @@
-"""The entry point, and the one place where an error becomes a message and an exit code."""
+"""The entry point. It imports next to nothing itself, so that Ctrl-C is handled from the first moment."""
 
 import atexit
 import gc
 import os
 import signal
 import sys
-
-import click
-
-from ..core import PraeError, without_secrets
-from .data import data
-from .demo import demo
-from .doctor import doctor
-from .models import models
-from .objects import objects
-from .plans import plan
-from .robot import collect
-from .scoring import evaluate, report
-from .simulating import sim
-from .training import train, tune
-from .translating import act, describe
-
-
-@click.group(
-    commands=[
-        act,
-        collect,
-        data,
-        demo,
-        describe,
-        doctor,
-        evaluate,
-        models,
-        objects,
-        plan,
-        report,
-        sim,
-        train,
-        tune,
-    ],
-    context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110},
-)
-@click.version_option(package_name="prae")
-def prae() -> None:
-    """Teach a NAO robot language: record episodes, train a model, and translate both ways.
-
-    \b
-    Example:
-      prae demo
-    """
 
 
 def main() -> None:
@@ -63,13 +19,9 @@ def main() -> None:
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
     try:
-        sys.exit(prae(standalone_mode=False))
-    except click.ClickException as error:
-        error.show()
-        sys.exit(error.exit_code)
-    except click.Abort:
-        click.echo("Interrupted. All that was saved is kept.", err=True)
+        from .commands import run
+
+        sys.exit(run())
+    except KeyboardInterrupt:
+        print("Interrupted. All that was saved is kept.", file=sys.stderr)
         sys.exit(130)
-    except (PraeError, OSError) as error:
-        click.echo(without_secrets(f"Error: {error}"), err=True)
-        sys.exit(1)

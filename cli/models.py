@@ -42,17 +42,11 @@ def list_(as_json: bool) -> None:
     if as_json:
         print_json({"models": [vars(version) for version in versions]})
         return
-    names = [
-        name
-        for name in ("describe", "act_still", "named")
-        if any(f"test/{name}" in v.metrics for v in versions)
-    ]
+    headlines = ("test/describe", "test/act_still", "test/named")
+    names = [name for name in headlines if any(name in version.metrics for version in versions)]
     print_table(
-        ["Model", "Aliases", "Registered", *(f"test/{name}" for name in names)],
-        [
-            [v.uri, ", ".join(v.aliases), _when(v), *(_scores(v).get(f"test/{name}") for name in names)]
-            for v in versions
-        ],
+        ["Model", "Aliases", "Registered", *names],
+        [[v.uri, ", ".join(v.aliases), _when(v), *map(_scores(v).get, names)] for v in versions],
     )
 
 
@@ -110,12 +104,9 @@ def promote(model: str, alias: str, dry_run: bool, as_json: bool) -> None:
     from ..registry import versions
 
     new, old = versions.version_of(model), versions.holder_of(alias, model)
-    if old and any(
-        old.tags.get(k) != new.tags.get(k) for k in ("prae.test_fingerprint", "prae.validation_fingerprint")
-    ):
-        remark(
-            "Warning: the two were scored on different episodes. `prae eval` scores each on the same store."
-        )
+    held_out = ("prae.test_fingerprint", "prae.validation_fingerprint")
+    if old and any(old.tags.get(tag) != new.tags.get(tag) for tag in held_out):
+        remark("Warning: the two were scored on different episodes. `prae eval` scores each on one store.")
     if not dry_run:
         versions.promote(new.uri, alias)
     if as_json:
@@ -129,10 +120,9 @@ def promote(model: str, alias: str, dry_run: bool, as_json: bool) -> None:
         ["Score", *columns], [[name, *(scores.get(name) for scores in columns.values())] for name in names]
     )
     if not dry_run:
-        undoing = (
-            f" To undo that: prae models promote {old.uri} {alias}" if old and old.uri != new.uri else ""
-        )
-        click.echo(f"{new.uri} is now @{alias}.{undoing}")
+        click.echo(f"{new.uri} is now @{alias}.")
+        if old and old.uri != new.uri:
+            click.echo(f"To undo that: prae models promote {old.uri} {alias}")
 
 
 @models.command()

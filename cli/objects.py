@@ -1,9 +1,8 @@
 """`prae objects`. MODEL is a registry URI or a bundle's folder."""
 
 import sys
-from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -11,15 +10,10 @@ from . import training
 from .chatting import chat
 from .console import draw
 from .folders import new_file
-from .options import json_option
-from .output import print_json, print_table, remark, remark_left_out
+from .kinds import Naming
+from .options import FILE, json_option
+from .output import print_json, print_table
 from .teaching import teach
-
-if TYPE_CHECKING:
-    from ..model.objects import ObjectConfig
-    from ..storage import Store
-    from ..trainer.object_scores import ObjectScores
-    from ..trainer.objects import Objects
 
 
 @click.group(commands=[chat, teach])
@@ -41,7 +35,7 @@ def train(**options: Any) -> None:
     Example:
       prae objects train --name toys --data objects.zarr
     """
-    training.run_training(OBJECTS, options)
+    training.run_training(Naming(), options)
 
 
 @objects.command()
@@ -53,14 +47,12 @@ def tune(**options: Any) -> None:
     Example:
       prae objects tune --name toys-tuned --data objects.zarr --trials 8
     """
-    training.run_search(OBJECTS, options)
+    training.run_search(Naming(), options)
 
 
 @objects.command()
 @click.argument("model")
-@click.argument(
-    "images", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, path_type=Path)
-)
+@click.argument("images", nargs=-1, required=True, type=FILE)
 @json_option
 def name(model: str, images: tuple[Path, ...], as_json: bool) -> None:
     """Say what each picture shows, and how sure the model is of each word.
@@ -110,36 +102,7 @@ def imagine(model: str, words: tuple[str, ...], out: Path | None, as_json: bool)
     Image.fromarray(picture).save(out)
     if sys.stderr.isatty():
         draw(picture)
-    print_json({"file": str(out)}) if as_json else click.echo(f"Wrote {out}.")
-
-
-def print_scores(scores: Mapping[str, "ObjectScores"]) -> None:
-    from ..trainer.object_scores import table
-
-    print_table(*table(scores))
-
-
-def scores_json(scores: Mapping[str, "ObjectScores"]) -> dict[str, Any]:
-    return {split: vars(each) for split, each in scores.items()}
-
-
-def _read(
-    store: "Store", options: training.Options, overrides: dict[str, Any]
-) -> tuple["Objects", "ObjectConfig"]:
-    from ..model.objects import OBJECT_PRESETS, ObjectConfig
-    from ..registry import load_objects
-    from ..trainer.objects import Objects
-    from ..trainer.settings import layered
-
-    parent = None if options["init_from"] is None else load_objects(options["init_from"]).bundle
-    base = parent.config if parent else ObjectConfig()
-    config, task = (
-        layered(base, OBJECT_PRESETS, options["preset"] or "default", options["config"], overrides),
-        Objects.of(store, parent),
-    )
-    remark_left_out(task.left_out)
-    remark(f"{len(task.trained_on)} training episodes. Starting Ray.")
-    return task, config
-
-
-OBJECTS = training.Kind(_read, print_scores, scores_json)
+    if as_json:
+        print_json({"file": str(out)})
+    else:
+        click.echo(f"Wrote {out}.")

@@ -1,9 +1,14 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+Command = Callable[..., Any]
 
 
 def tidy_name(text: str) -> str:
@@ -11,9 +16,6 @@ def tidy_name(text: str) -> str:
     from .. import storage
 
     return storage.tidy_name(text)
-
-
-Command = Callable[..., Any]
 
 
 def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -27,8 +29,3 @@ def together(*options: Callable[[Command], Command]) -> Callable[[Command], Comm
 
 data_option = click.option("--data", default="episodes.zarr", metavar="STORE", help="The store of episodes.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
-runs_option = click.option(
-    "--runs",
-    metavar="FOLDER",
-    help="For checkpoints; may be s3://. [default: prae-runs, which on a cluster is in the store's bucket]",
-)

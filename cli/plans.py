@@ -11,7 +11,12 @@ from .output import print_json, print_table
 
 @click.group()
 def plan() -> None:
-    """Check and make plans of what to record."""
+    """Check and make plans of what to record.
+
+    \b
+    Example:
+      prae plan show cubes
+    """
 
 
 @plan.command()
@@ -78,7 +83,7 @@ def from_take(episode_id: str, name: str | None, slower: float, data: str) -> No
     """
     if not 1 <= slower <= 10:
         raise click.UsageError("--slower is from 1 to 10.")
-    from ..collector.plan_file import plan_from_take
+    from ..collector.plan_from_take import plan_from_take
     from ..storage import open_store
 
     store = open_store(data)

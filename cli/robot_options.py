@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from .console import has_terminal
 from .options import together
 
 if TYPE_CHECKING:
@@ -61,16 +62,6 @@ def port_and_login(port: int | None, tls: bool, user: str) -> tuple[int, "Login 
             raise click.UsageError("With --tls and no terminal, set PRAE_ROBOT_PASSWORD.")
         password = click.prompt(f"Password of {user} on the robot", hide_input=True, err=True)
     return port or TLS_PORT, Login(user, password)
-
-
-def has_terminal() -> bool:
-    """One that this process may read: a job in the background would be suspended for trying."""
-    if sys.stdin is None or not sys.stdin.isatty():
-        return False
-    try:
-        return os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
-    except OSError:  # it is not the controlling terminal, so there is no background
-        return True
 
 
 def announce_page(url: str) -> None:

@@ -1,20 +1,17 @@
 """`prae eval` and `prae report`. MODEL is a registry URI or a bundle's folder."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 import click
 
 from ..core import PraeError
-from . import objects
 from .acting import try_on_robot
 from .folders import new_folder
+from .kinds import kind_of
 from .options import data_option, json_option, tidy_name
-from .output import print_json, print_scores, remark_left_out, remark_warnings, scores_json
+from .output import print_json
 from .robot_options import model_link_options, refuse_unless
-
-if TYPE_CHECKING:
-    from ..model.objects import ObjectBundle
 
 
 @click.command("eval")
@@ -41,24 +38,17 @@ def evaluate(
             raise click.UsageError("Trials on a robot need --plan, such as --plan cubes.")
         try_on_robot(model, plan, (scene, motion), link, as_json)
         return
-    from ..model import Bundle, Translator
     from ..registry.loading import load_bundle
-    from ..storage import SPLITS, open_store
-    from ..trainer import scores
-    from ..trainer.objects import Objects
+    from ..storage import open_store
 
     store, bundle = open_store(data), load_bundle(model)
-    if isinstance(bundle, Bundle):
-        by_split, selection = scores.evaluate(Translator(bundle), store)
-        remark_left_out(selection.left_out)
-        if as_json:
-            remark_warnings(by_split)
-        print_json({"model": model, "scores": scores_json(by_split)}) if as_json else print_scores(by_split)
+    kind = kind_of(bundle)
+    scores = kind.evaluate(bundle, store)
+    if as_json:
+        print_json({"model": model, "scores": kind.scores_json(scores)})
     else:
-        named = Objects.of(store).score(cast("ObjectBundle", bundle), SPLITS)
-        print_json(
-            {"model": model, "scores": objects.scores_json(named)}
-        ) if as_json else objects.print_scores(named)
+        kind.print_scores(scores)
+    kind.warn(scores)
 
 
 @click.command()
@@ -88,18 +78,11 @@ def report(model: str, out: Path | None, data: str, as_json: bool) -> None:
         model = runs.pinned(model)
         curves = runs.learning_curves(model)
     bundle = load_bundle(model)
-    from ..model import Bundle, Translator
-    from ..model.objects import ObjectModel
-    from ..trainer.report import FIGURES, PAGE, write_object_report, write_report
+    from ..trainer.report import FIGURES, PAGE
 
-    if isinstance(bundle, Bundle):
-        written = write_report(Translator(bundle), model, store, curves, out)
-        remark_left_out(written.selection.left_out)
-        remark_warnings(written.scores)
-        scores = scores_json(written.scores)
-    else:
-        seer = ObjectModel(cast("ObjectBundle", bundle))
-        scores = objects.scores_json(write_object_report(seer, model, store, curves, out))
+    kind = kind_of(bundle)
+    scores = kind.report(bundle, model, store, curves, out)
+    kind.warn(scores)
     if is_registered:
         try:
             logged_as = runs.log_report(model, out)
@@ -108,7 +91,7 @@ def report(model: str, out: Path | None, data: str, as_json: bool) -> None:
 
     if as_json:
         files = {"page": str(out / PAGE), "figures": sorted(map(str, (out / FIGURES).iterdir()))}
-        print_json({"model": model, **files, "logged_as": logged_as, "scores": scores})
+        print_json({"model": model, **files, "logged_as": logged_as, "scores": kind.scores_json(scores)})
         return
     click.echo(f"Wrote {out / PAGE}, with its figures beside it.")
     if logged_as:

@@ -65,7 +65,6 @@ def sim(
     with serve(world, port, through_relay=any(fault.name in NETWORK_FAULTS for fault in timed)) as port:
         click.echo(f"A simulated NAO is at 127.0.0.1:{port}. Ctrl-C stops it.")
         while True:
-            time.sleep(
-                0.05
-            )  # briefly, because a signal that lands on one of qi's threads does not wake this one
+            # Briefly, because a signal that lands on one of qi's threads does not wake this one.
+            time.sleep(0.05)
             timetable.advance_to(time.monotonic() - start_s)

@@ -34,7 +34,7 @@ def submit(options: dict[str, Any]) -> None:
     jobs, digest = Jobs(address), hashlib.sha256(command.encode()).hexdigest()
     receipt = RECEIPTS / name
     job_id, old_digest = receipt.read_text().split() if receipt.exists() else ("", "")
-    status = jobs.status(job_id)
+    status = jobs.statuses().get(job_id)
     if status in ("PENDING", "RUNNING") and digest != old_digest:
         raise PraeError(f"Another command is running as {name}. Wait, or {_stopping(address, job_id)}")
     if status in ("PENDING", "RUNNING", "SUCCEEDED") and digest == old_digest:

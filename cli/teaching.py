@@ -1,25 +1,22 @@
 """`prae objects teach`."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, suppress
-from pathlib import Path
+from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from ..core import PraeError
-from .console import draw, read_line, say
-from .options import data_option, json_option
+from .console import draw, has_terminal, read_line, say, typed_lines
+from .options import FILE, data_option, json_option
 from .output import print_json
-from .robot_options import has_terminal, login_options, port_and_login, refuse_unless
+from .robot_options import login_options, port_and_login, refuse_unless
 
 if TYPE_CHECKING:
     from ..collector import Login
     from ..storage import Recording
     from ..workflows.teaching import Album, Lesson, Lessons, PictureSource, Teacher
 
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 Reach = tuple[str, int, "Login | None"]  # a robot's host, port and login
 
 
@@ -63,12 +60,10 @@ def teach(data: str, mirror: bool, is_test: bool, yes: bool, as_json: bool, **gi
     from ..workflows import teaching
 
     album = teaching.Album(data, "test" if is_test else "train", mirror=mirror)
-    reach: Reach = (given["robot_ip"], *port_and_login(given["port"], given["tls"], given["user"]))
-    asks = not yes and bool(
-        given["microphone"] or given["audio"] or (has_terminal() and not given["lessons"])
-    )
+    reach, is_spoken = reach_of(given), bool(given["microphone"] or given["audio"])
+    asks = not yes and (is_spoken or (has_terminal() and not given["lessons"]))
     with ExitStack() as stack:
-        pictures = _open_pictures(stack, given, reach)
+        pictures = open_pictures(stack, given, reach)
         teacher = stack.enter_context(closing(teaching.Teacher(pictures, album, given["speech_model"], say)))
         if mirror and teacher.simulator:
             raise click.UsageError("The simulator's left is its camera's. Leave out --mirror.")
@@ -109,17 +104,21 @@ def _check(given: dict[str, Any]) -> None:
         raise click.UsageError("--microphone robot needs --robot-ip.")
 
 
-def _open_pictures(stack: ExitStack, given: dict[str, Any], reach: Reach) -> "PictureSource":
+def reach_of(given: dict[str, Any]) -> Reach:
+    return given["robot_ip"], *port_and_login(given["port"], given["tls"], given["user"])
+
+
+def open_pictures(stack: ExitStack, given: dict[str, Any], reach: Reach) -> "PictureSource":
+    """From whichever of --video, --webcam and --robot-ip is given."""
     from ..workflows.teaching import VideoFile, Webcam, robot_camera
 
-    if given["video"] is not None:
+    if given.get("video") is not None:
         return stack.enter_context(closing(VideoFile(given["video"])))
     if given["webcam"] is not None:
         return stack.enter_context(closing(Webcam(given["webcam"])))
     host, port, login = reach
-    return stack.enter_context(
-        robot_camera(host, port, "prae objects teach", given["camera"] or "top", login)
-    )
+    purpose, camera = click.get_current_context().command_path, given.get("camera") or "top"
+    return stack.enter_context(robot_camera(host, port, purpose, camera, login))
 
 
 def _open_lessons(stack: ExitStack, given: dict[str, Any], reach: Reach, teacher: "Teacher") -> "Lessons":
@@ -133,18 +132,13 @@ def _open_lessons(stack: ExitStack, given: dict[str, Any], reach: Reach, teacher
         microphone = stack.enter_context(robot_microphone(*reach) if is_robots else computer_microphone())
     if given["lessons"]:
         return teacher.simulating(given["lessons"], microphone)
-    return (
-        teacher.typing(_typed_lines(given["video"])) if microphone is None else teacher.speaking(microphone)
-    )
-
-
-def _typed_lines(video: Path | None) -> Iterator[str]:
+    if microphone is not None:
+        return teacher.speaking(microphone)
     if has_terminal():
+        video = given["video"]
         what = "Type a time and what is shown then: 1:05" if video else "Hold up an object, and type such as:"
         say(f"{what} big red duck, top left. Ctrl-D ends.")
-    with suppress(EOFError):
-        while True:
-            yield read_line("> " * has_terminal())
+    return teacher.typing(typed_lines())
 
 
 def _agree(lesson: "Lesson", album: "Album", source: str, asks: bool) -> "Recording | None":

@@ -1,31 +1,26 @@
 """`prae train` and `prae tune`, and what `prae objects` shares of them."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from .options import data_option, json_option, runs_option, together
-from .output import print_json, print_scores, progress_bars, remark, remark_left_out, scores_json
+from .kinds import Kind, Options, Translating
+from .options import FILE, data_option, json_option, together
+from .output import print_json
+from .progress import progress_bars
 from .submitting import submit
 
 if TYPE_CHECKING:
-    from ..model.config import Optimising
-    from ..storage import Store
     from ..trainer.job import Request, Trained
-    from ..trainer.task import Task
 
-Options = dict[str, Any]
 
-_file = click.Path(exists=True, dir_okay=False, path_type=Path)
 training_options = together(
     click.option("--name", required=True, help="The model's name in the registry."),
     click.option(
         "--preset", help="Settings to start from, such as paper or smoke. [default: to suit the data]"
     ),
-    click.option("--config", type=_file, help="A YAML file of settings."),
+    click.option("--config", type=FILE, help="A YAML file of settings."),
     click.option(
         "--set", "settings", multiple=True, metavar="KEY=VALUE", help="One setting. May be repeated."
     ),
@@ -46,7 +41,11 @@ training_options = together(
         default=10,
         help="The most to wait for room on it.",
     ),
-    runs_option,
+    click.option(
+        "--runs",
+        metavar="FOLDER",
+        help="For checkpoints; may be s3://. [default: prae-runs; on a cluster, in the store's bucket]",
+    ),
     click.option(
         "--resume", is_flag=True, help="Carry on with an unfinished run's own settings and episodes."
     ),
@@ -58,7 +57,7 @@ training_options = together(
 search_options = together(
     training_options,
     click.option("--trials", type=click.IntRange(1, 10_000), default=16, help="How many settings to try."),
-    click.option("--space", type=_file, help="A YAML file of what to vary, in place of the built-in ranges."),
+    click.option("--space", type=FILE, help="A YAML file of what to vary, in place of the built-in ranges."),
     click.option(
         "--seeds", type=click.IntRange(1, 100), default=3, help="How many the best few are tried on."
     ),
@@ -70,15 +69,6 @@ search_options = together(
 )
 
 
-@dataclass(frozen=True)
-class Kind:
-    """What differs between the commands of two kinds of model."""
-
-    read: Callable[["Store", Options, dict[str, Any]], tuple["Task", "Optimising"]]  # given the overrides too
-    print_scores: Callable[[Any], None]
-    scores_json: Callable[[Any], Mapping[str, Any]]
-
-
 @click.command()
 @training_options
 def train(**options: Any) -> None:
@@ -88,7 +78,7 @@ def train(**options: Any) -> None:
     Example:
       prae train --name cubes --set margin=0.5
     """
-    run_training(TRANSLATOR, options)
+    run_training(Translating(), options)
 
 
 @click.command()
@@ -103,7 +93,7 @@ def tune(**options: Any) -> None:
     Example:
       prae tune --name cubes-tuned --trials 16 --set cell=gru
     """
-    run_search(TRANSLATOR, options)
+    run_search(Translating(), options)
 
 
 def run_training(kind: Kind, options: Options) -> None:
@@ -112,7 +102,7 @@ def run_training(kind: Kind, options: Options) -> None:
 
         with progress_bars() as bars:
             trained = job.train(request, bars)
-        _print_trained(kind, trained, {} if options["as_json"] else None)
+        _print_trained(kind, trained, options["as_json"])
 
 
 def run_search(kind: Kind, options: Options) -> None:
@@ -134,7 +124,7 @@ def run_search(kind: Kind, options: Options) -> None:
         }
         if not options["as_json"]:
             click.echo(f"{tuned.report}\n\nThe winner, trained again on the whole training split:")
-        _print_trained(kind, tuned.trained, search if options["as_json"] else None)
+        _print_trained(kind, tuned.trained, options["as_json"], **search)
 
 
 def _request(kind: Kind, options: Options) -> "Request | None":
@@ -172,40 +162,12 @@ def _request(kind: Kind, options: Options) -> "Request | None":
     )
 
 
-def _read_translation(
-    store: "Store", options: Options, overrides: dict[str, Any]
-) -> tuple["Task", "Optimising"]:
-    from ..registry import load
-    from ..trainer.data import require_match, select
-    from ..trainer.settings import make_config
-    from ..trainer.translation import Translation, usual_preset
-
-    parent = None
-    if options["init_from"] is not None:
-        translator = load(options["init_from"])
-        require_match(translator, store)
-        parent = translator.bundle
-    selection = select(store, parent.codec.vision if parent else None)
-    preset = options["preset"] or ("default" if parent else usual_preset(selection))
-    config = make_config(preset, options["config"], overrides, parent.config if parent else None)
-    remark_left_out(selection.left_out)
-    if selection.lone_actions or selection.lone_sentences:
-        lone = f"{len(selection.lone_actions)} episode(s) and {len(selection.lone_sentences)} sentence(s)"
-        remark(f"{lone} are unpaired, and {'train one autoencoder' if config.unpaired_rows else 'left out'}.")
-    seeing = "no vision" if selection.vision == "none" else selection.vision
-    remark(
-        f"{len(selection.split('train'))} training episodes, with {seeing}; preset {preset}. Starting Ray."
-    )
-    return Translation(selection, parent), config
-
-
-def _print_trained(kind: Kind, trained: "Trained", as_json_with: Mapping[str, Any] | None) -> None:
-    if as_json_with is not None:
-        print_json({**vars(trained), "scores": kind.scores_json(trained.scores), **as_json_with})
-        return
-    kind.print_scores(trained.scores)
-    outcome = "Registered" if trained.is_registered else "Not registered yet, but kept in"
-    click.echo(f"{outcome} {trained.model_uri} ({trained.steps} steps in {trained.train_seconds:.0f} s).")
-
-
-TRANSLATOR = Kind(_read_translation, print_scores, scores_json)
+def _print_trained(kind: Kind, trained: "Trained", as_json: bool, **more_json: Any) -> None:
+    if as_json:
+        print_json({**vars(trained), "scores": kind.scores_json(trained.scores), **more_json})
+    else:
+        kind.print_scores(trained.scores)
+    kind.warn(trained.scores)
+    if not as_json:
+        outcome = "Registered" if trained.is_registered else "Not registered yet, but kept in"
+        click.echo(f"{outcome} {trained.model_uri} ({trained.steps} steps in {trained.train_seconds:.0f} s).")

@@ -58,7 +58,10 @@ def describe(
 
     if has_robot:
         sentence = acting.describe_on_robot(load(model), steps, motion, link)
-        print_json({"sentence": sentence}) if as_json else say(sentence, is_result=True)
+        if as_json:
+            print_json({"sentence": sentence})
+        else:
+            say(sentence, is_result=True)
         return
     from ..storage import open_store
     from ..workflows.offline import describe_episodes

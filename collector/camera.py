@@ -101,11 +101,16 @@ def decode_image(reply: Any) -> tuple[NDArray[np.uint8], float]:
     A V5 stamps with its calendar, which can be years off, and a V6 from when it started. Only differences
     between stamps mean anything.
     """
-    width, height, layers, colour, seconds, microseconds, pixels = reply[:7]
+    resized = cv2.resize(whole_frame(reply), IMAGE_SIZE[::-1], interpolation=cv2.INTER_AREA)
+    seconds, microseconds = reply[4:6]
+    return np.asarray(resized, np.uint8), seconds + microseconds / 1e6
+
+
+def whole_frame(reply: Any) -> NDArray[np.uint8]:
+    """(H, W, 3) RGB, at the size that the robot sent."""
+    width, height, layers, colour, _, _, pixels = reply[:7]
     if (layers, colour, len(pixels)) != (3, RGB, width * height * 3):
         raise RobotError(
             f"The camera sent {len(pixels)} bytes in colour space {colour}, not {width} x {height} of RGB."
         )
-    frame = np.frombuffer(pixels, np.uint8).reshape(height, width, 3)
-    resized = cv2.resize(frame, IMAGE_SIZE[::-1], interpolation=cv2.INTER_AREA)
-    return np.asarray(resized, np.uint8), seconds + microseconds / 1e6
+    return np.frombuffer(pixels, np.uint8).reshape(height, width, 3)

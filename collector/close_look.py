@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from .camera import RGB, Camera
+from .camera import Camera, whole_frame
 from .clock import Clock
 from .errors import RobotError
 from .link import Link
@@ -29,10 +29,7 @@ class CloseCamera(Camera):
             # The first reply may be an old frame, so only its stamp is used.
             is_new, last_stamp = last_stamp not in (None, stamp), stamp
             if is_new:
-                width, height, layers, colour, _, _, pixels = reply[:7]
-                if (layers, colour, len(pixels)) != (3, RGB, width * height * 3):
-                    raise RobotError(f"The camera sent {len(pixels)} bytes, not {width} x {height} of RGB.")
-                yield asked_s, np.frombuffer(pixels, np.uint8).reshape(height, width, 3)
+                yield asked_s, whole_frame(reply)
                 due_s = max(asked_s + gap_s, clock.now_s())
             elif asked_s > due_s + PATIENCE_S:
                 raise RobotError(f"The {self.name} camera gave no new frame in {PATIENCE_S:g} s.")

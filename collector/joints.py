@@ -15,6 +15,7 @@ ARM_JOINTS, HEAD_JOINTS = ALL_JOINTS[:10], ALL_JOINTS[10:]
 
 SPEED_LIMIT_RAD_S = 2.0  # for any motion: about a quarter of what the motors can do
 SLOW_RAD_S = 0.5  # for ramps and rehearsals
+STILL_RAD = 0.02  # arms that stay within this have not moved
 
 
 def within_limits(joints: Sequence[str], angles_rad: Angles) -> Angles:

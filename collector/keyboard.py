@@ -76,10 +76,10 @@ class _Keyboard:
     def run(self) -> None:
         with suppress(OSError, termios.error):
             while text := self._read():
+                if text.lower() == TYPE_KEY and self._asks_to_type():
+                    self._read_sentence()
+                    continue
                 for key in re.findall(r"\x1b[\[O][0-9;]*[A-Za-z~]|.", text, re.DOTALL):
-                    if key.lower() == TYPE_KEY and self._may_type() and not self._is_typing():
-                        self._read_sentence()
-                        break  # what was typed ahead was meant as words, not as keys
                     self._on_key(key.lower() if len(key) == 1 else key)
         # Without the terminal, nobody might be able to stop the robot.
         if not self.is_done:
@@ -98,7 +98,7 @@ class _Keyboard:
         if was_typing or (key.isalpha() and not any(key in keys for keys in KEYS.values())):
             self._typing_until_s = now_s + TYPING_PAUSE_S
             if self._may_type() and not was_typing:
-                self._desk.on_notice(f"To type a sentence, press {TYPE_KEY} first.")
+                self._desk.on_notice(f"To type a sentence, press {TYPE_KEY} first, and wait for the prompt.")
         prompt, asked_again = self._desk.prompt, self._asked_again
         self._asked_again = None
         action = Action.QUIT if key in KEYS[Action.QUIT] else _offered(key, prompt)
@@ -124,6 +124,12 @@ class _Keyboard:
 
     def _may_type(self) -> bool:
         return self._desk.takes_sentences and self._desk.prompt.phase in ("ready", "review")
+
+    def _asks_to_type(self) -> bool:
+        """Only a key that stands alone does. Or "turn left", typed at once, would be saved as "urn left"."""
+        if self._is_typing() or not self._may_type():
+            return False
+        return not select.select([self._descriptor], [], [], DOUBLE_PRESS_S)[0] and self._may_type()
 
     def _read_sentence(self) -> None:
         self.read_lines()

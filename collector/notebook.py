@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ..core import write_whole
+
 
 class Notebook:
     """One JSON file. Only the holder of the robot's lock writes it."""
@@ -20,10 +22,7 @@ class Notebook:
     def save(self) -> None:
         # A full disk must not keep a robot from being put right. This run still has the facts in memory.
         with suppress(OSError):
-            if not self.facts:
+            if self.facts:
+                write_whole(self._path, json.dumps(self.facts).encode())
+            else:
                 self._path.unlink(missing_ok=True)
-                return
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            draft = self._path.with_suffix(".draft")
-            draft.write_text(json.dumps(self.facts))
-            draft.replace(self._path)

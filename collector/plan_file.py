@@ -1,18 +1,16 @@
-"""Plans as YAML. docs/plans.md gives the format."""
+"""Reading a plan from YAML. docs/plans.md gives the format."""
 
-import math
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-import yaml
 
-from ..core import Signature, did_you_mean
-from ..storage import Episode, Labels, StoreError
+from ..core import did_you_mean
+from ..storage import Labels, StoreError
 from .camera import CAMERAS
 from .errors import PlanError
-from .joints import ARM_JOINTS, HEAD_JOINTS, LIMITS, SPEED_LIMIT_RAD_S, within_limits
+from .joints import ARM_JOINTS, HEAD_JOINTS, LIMITS, SPEED_LIMIT_RAD_S
 from .plan import LONGEST_SENTENCE, MOST_STEPS, PERIOD_RANGE_S, PERIOD_S, Pattern, Plan
 from .trajectory import Trajectory
 from .yaml_nodes import Node, read_yaml
@@ -136,18 +134,14 @@ def _scenes(node: Node | None) -> dict[str | None, _Scene]:
 
 def _motion(node: Node, poses: dict[str, Pose]) -> _Motion:
     fields = node.fields(("sentences", "keyframes", "steps"))
-    if (
-        not 0
-        < len(sentences := fields["sentences"].items() if "sentences" in fields else [])
-        <= MOST_WORDINGS
-    ):
+    sentences = fields["sentences"].items() if "sentences" in fields else []
+    if not 0 < len(sentences) <= MOST_WORDINGS:
         raise node.error(f"{node.name} needs `sentences`: from 1 to {MOST_WORDINGS} of them.")
     trajectory = _trajectory(fields["keyframes"], poses) if "keyframes" in fields else None
     if trajectory is not None and "steps" in fields:
         raise fields["steps"].error("`steps` is for guided motions. This one ends with its last keyframe.")
-    return _Motion(
-        sentences, trajectory, fields["steps"].whole_number(2, MOST_STEPS) if "steps" in fields else None
-    )
+    steps = fields["steps"].whole_number(2, MOST_STEPS) if "steps" in fields else None
+    return _Motion(sentences, trajectory, steps)
 
 
 def _trajectory(node: Node, poses: dict[str, Pose]) -> Trajectory:
@@ -237,41 +231,3 @@ def _held_out(
         scene, motion = (fields[kind].text() if kind in fields else None for kind in ("scene", "motion"))
         held_out.add((scene, motion))
     return held_out
-
-
-def plan_from_take(episode: Episode, signature: Signature, name: str | None, slower: float = 1) -> str:
-    """The YAML of a plan whose one motion repeats what the arms did in an episode."""
-    if (signature.joint_names, signature.joint_unit) != (ARM_JOINTS, "rad") or episode.joints is None:
-        raise PlanError(f"Episode {episode.id} is not of a NAO's arms in radians, so no robot may play it.")
-    if episode.steps < 2 or not episode.sentences:
-        raise PlanError(
-            f"Episode {episode.id} needs two steps and a sentence. `prae data relabel` gives it one."
-        )
-    times_s = (episode.times_s - episode.times_s[0]) * slower
-    # A limp arm can be pushed a little past the angles that it may be sent to.
-    poses_rad = within_limits(ARM_JOINTS, episode.joints.astype(np.float64).round(3))
-    trajectory = Trajectory(times_s.round(3), poses_rad)
-    if (excess := trajectory.peak_speeds_rad_s().max() / SPEED_LIMIT_RAD_S) > 1:
-        raise PlanError(
-            f"Episode {episode.id} is faster than the limit of {SPEED_LIMIT_RAD_S:g} rad/s. Guide it again, "
-            f"or give --slower {math.ceil(10.1 * excess * slower) / 10:g} if its sentence stays true."
-        )
-    sentences = [sentence.replace("{", "{{").replace("}", "}}") for sentence in episode.sentences]
-    keyframes = dict(zip(trajectory.times_s.tolist(), poses_rad.tolist(), strict=True))
-    plan = {
-        "period_s": signature.period_s,
-        "camera": signature.camera,
-        "head_rad": signature.head_pose_rad
-        and within_limits(HEAD_JOINTS, np.array(signature.head_pose_rad)).tolist(),
-        "repeats": 6,
-        "scenes": episode.scene and [episode.scene],
-        "motions": {
-            name or episode.motion or episode.sentences[0]: {
-                "sentences": sentences,
-                "keyframes": keyframes,
-            }
-        },
-    }
-    plan = {key: value for key, value in plan.items() if value}
-    text = yaml.safe_dump(plan, sort_keys=False, default_flow_style=None, allow_unicode=True, width=math.inf)
-    return f"# From episode {episode.id}. Angles: {', '.join(ARM_JOINTS)}.\n{text}"

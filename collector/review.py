@@ -11,9 +11,9 @@ from ..storage import AlreadyStoredError, Recording, new_id, open_or_create_stor
 from .asking import ask
 from .desk import Action, Desk, Prompt
 from .errors import TakeError
+from .joints import STILL_RAD
 from .robot import Robot
 
-STILL_RAD = 0.02
 CHOICES = {Action.KEEP: "Keep", Action.REDO: "Redo"}
 
 

@@ -1,6 +1,7 @@
 """What every other package shares: the error base, the version and the signature."""
 
 from .errors import PraeError, did_you_mean
+from .files import write_whole
 from .safe_text import as_typed, no_formula, without_secrets
 from .signature import Signature, SignatureError, same_head_pose
 from .version import code_version, version
@@ -16,4 +17,5 @@ __all__ = [
     "same_head_pose",
     "version",
     "without_secrets",
+    "write_whole",
 ]

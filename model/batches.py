@@ -33,9 +33,7 @@ class Example:
 class Draw(NamedTuple):
     """Of the B rows, the first P pair an action with its sentence. The rest only train the autoencoders."""
 
-    steps: (
-        Tensor  # (3, T, B), places in `Examples`: of the action, and of what the decoder and the encoder see
-    )
+    steps: Tensor  # (3, T, B), places in `Examples`: of the action, and of what decoder and encoder see
     starts: Tensor  # (B,), likewise: of the posture that the decoder starts from
     vision_offsets: Tensor  # (B, F)
     action_lengths: Tensor  # (B,)
@@ -77,9 +75,7 @@ class Examples:
 
         described = dict.fromkeys(words for example in examples for words in example.wordings)
         self.sentences = list(described | dict.fromkeys(lone_sentences))
-        self.embeddings = self.joints.new_zeros(
-            len(self.sentences), 1, 0
-        )  # see PretrainedReader.for_training
+        self.embeddings = joints.new_zeros(len(self.sentences), 1, 0)  # see PretrainedReader.for_training
         numbers = {words: number for number, words in enumerate(self.sentences)}
         self._words, self._sentence_lengths = _padded(self.sentences, 0)
         self._wordings, self._wording_counts = _padded(
@@ -146,11 +142,7 @@ class Examples:
             crossed=torch.from_numpy(crossed),
             repel=torch.from_numpy(repel),
             code_noise=_normal(random, 1, 2, len(rows), noise_size),
-            starts=torch.from_numpy(
-                self._starts[
-                    np.where(random.random(len(rows)) < config.restarted_share, np.roll(rows, 1), rows)
-                ]
-            ),
+            starts=torch.from_numpy(self._first_postures(rows, config, random)),
         )
 
     def gather(self, draw: Draw) -> Batch:
@@ -169,6 +161,12 @@ class Examples:
     def _places(self, rows: Numbers, times: Numbers) -> Numbers:
         """(T, B). Past an episode's end, its last step is held."""
         places: Numbers = self._starts[rows] + np.minimum(times, self._lengths[rows] - 1)
+        return places
+
+    def _first_postures(self, rows: Numbers, config: Config, random: np.random.Generator) -> Numbers:
+        """(B,). A row starts from its own, or from its neighbour's."""
+        restarted = random.random(len(rows)) < config.restarted_share
+        places: Numbers = self._starts[np.where(restarted, np.roll(rows, 1), rows)]
         return places
 
     def _seen(

@@ -76,12 +76,10 @@ class Bundle(Packed):
         reader = Reader(Vocabulary(manifest["vocabulary"]), manifest["unpaired_words"])
         if manifest["text_files"]:
             encoder = _read_text_encoder(folder, manifest["text_files"])
-            known = (
-                weights["codec.reader.known"],
-                weights["codec.reader.meanings"],
-                manifest["text_sentences"],
+            known, meanings = weights["codec.reader.known"], weights["codec.reader.meanings"]
+            reader = PretrainedReader(
+                reader.vocabulary, reader.unpaired_words, encoder, known, meanings, manifest["text_sentences"]
             )
-            reader = PretrainedReader(reader.vocabulary, reader.unpaired_words, encoder, *known)
         signature, longest = Signature.from_json(manifest["signature"]), Longest(**manifest["longest"])
         config = Config(**manifest["config"])
         codec = Codec(signature, reader, manifest["vision"], longest, config.frame_encoder)

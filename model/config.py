@@ -120,7 +120,7 @@ class Config(Optimising):
     feed_code: bool = True  # the action decoder is fed its code at every step
     clock_size: int = 8  # waves that tell both action networks which step it is; 0 for none
     scene_rank: int = 16  # products with the first frame, added to an action's code both ways; 0 for none
-    mix_rank: int = 0  # products of code and each frame, which the action decoder is fed; 0 for none
+    mix_rank: int = 0  # products of code and each frame, fed to the decoder; bundles of format 1 have them
     variational: bool = False  # a code is a Gaussian, from which answers can be sampled
     text_encoder: str = "none"  # a pretrained one's name on the Hugging Face hub, or its folder
     frame_encoder: Literal["regions", "convolutional", "thumbnail"] = "regions"  # for a store with frames

@@ -53,9 +53,8 @@ class SentenceAutoencoder(nn.Module):
         """
         state = self.decoder.from_code(code)
         if self.word_embedding:
-            return cast(
-                Tensor, self.decoder.to_output(self.decoder.follow(state, self._vectors(words), lengths))
-            )
+            outputs = self.decoder.follow(state, self._vectors(words), lengths)
+            return cast(Tensor, self.decoder.to_output(outputs))
         nothing = code.new_empty(*words.shape, 0)
         return self.decoder.run(state, self._vectors(words[0]), "softmax", nothing, lengths)
 

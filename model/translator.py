@@ -65,10 +65,14 @@ class Translator:
         """Raise SentenceError if the model would not act on this sentence."""
         self.sentence_codes([sentence])
 
+    @torch.inference_mode()
     def describe_all(
         self, actions: Sequence[ArrayLike], visions: Visions, seed: int | None = None
     ) -> list[str]:
-        return self._say(self.action_codes(actions, visions, seed))
+        codec, network = self.bundle.codec, self.bundle.network.sentence
+        parts = torch.split(torch.from_numpy(self.action_codes(actions, visions, seed)), ROWS_AT_ONCE)
+        said = (network.say(part, codec.longest.sentence_words).tolist() for part in parts)
+        return [codec.vocabulary.decode(words) for part in said for words in part]
 
     def act_all(
         self, sentences: Sequence[str], starts: Sequence[ArrayLike], visions: Visions, seed: int | None = None
@@ -99,22 +103,14 @@ class Translator:
             parts.append(self.bundle.network.action.encode(padded, _held(seen, len(padded)), lengths))
         return self._chosen(parts, seed)
 
-    @torch.inference_mode()
-    def _say(self, codes: Floats) -> list[str]:
-        codec, network = self.bundle.codec, self.bundle.network.sentence
-        parts = torch.split(torch.from_numpy(codes), ROWS_AT_ONCE)
-        said = (network.say(part, codec.longest.sentence_words).tolist() for part in parts)
-        return [codec.vocabulary.decode(words) for part in said for words in part]
-
     def _chosen(self, parts: list[Codes], seed: int | None) -> Floats:
         if seed is None:
             return torch.cat([codes.mean for codes in parts]).numpy()
         if not self.config.variational:
             raise InputError("Only a model trained with --set variational=true can give samples.")
         noise = torch.Generator().manual_seed(seed)
-        return torch.cat(
-            [codes.sample(torch.randn(codes.mean.shape, generator=noise)) for codes in parts]
-        ).numpy()
+        samples = [codes.sample(torch.randn(codes.mean.shape, generator=noise)) for codes in parts]
+        return torch.cat(samples).numpy()
 
     @torch.inference_mode()
     def _act(self, codes: Floats, starts: Sequence[Any], visions: Visions) -> list[Floats]:

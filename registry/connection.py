@@ -1,6 +1,5 @@
-"""Reaching MLflow: MLFLOW_TRACKING_URI, or mlflow.db in the working folder."""
+"""Reaching MLflow, and making a local registry."""
 
-import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -15,16 +14,17 @@ from sqlalchemy import URL, make_url
 from sqlalchemy.exc import SQLAlchemyError
 
 from ..core import without_secrets
+from .address import given_uri
 from .errors import RegistryError
 
 
 def tracking_uri() -> str:
     database = local_database()
-    return os.environ["MLFLOW_TRACKING_URI"] if database is None else _uri_of(database)
+    return given_uri() if database is None else _uri_of(database)
 
 
 def local_database() -> Path | None:
-    uri = os.environ.get("MLFLOW_TRACKING_URI") or "sqlite:///mlflow.db"
+    uri = given_uri()
     return Path(make_url(uri).database or "").resolve() if uri.startswith("sqlite:///") else None
 
 

@@ -35,13 +35,10 @@ class RunWriter:
             now_ms, run_id = int(time.time() * 1000), run.info.run_id
             values = {(name, step): v for step, row in record.curves.items() for name, v in row.items()}
             values |= {(name, 0): value for name, value in record.metrics.items()}
+            new = {point: value for point, value in values.items() if point not in run.points}
             client.log_batch(
                 run_id,
-                [
-                    Metric(k, v, now_ms, step)
-                    for (k, step), v in values.items()
-                    if (k, step) not in run.points
-                ],
+                [Metric(name, value, now_ms, step) for (name, step), value in new.items()],
                 [Param(name, value) for name, value in record.params.items()],
                 [RunTag(name, value) for name, value in record.tags.items()],
             )
@@ -83,8 +80,6 @@ def _experiment(client: MlflowClient, name: str, location: str | None) -> Experi
     try:
         return client.get_experiment(client.create_experiment(name, location))
     except MlflowException as error:
-        if error.error_code != "RESOURCE_ALREADY_EXISTS" or not (
-            found := client.get_experiment_by_name(name)
-        ):
-            raise
-        return found
+        if error.error_code == "RESOURCE_ALREADY_EXISTS" and (found := client.get_experiment_by_name(name)):
+            return found
+        raise

@@ -34,9 +34,8 @@ class Body:
             times_s = CYCLE_S * np.arange(self._cycle, min(cycle, self._cycle_at(last_moved_s + SETTLE_S)))
             if len(times_s):
                 middles_s = times_s + CYCLE_S / 2
-                for targets_rad in np.transpose(
-                    [np.interp(middles_s, *path) for path in self._paths.values()]
-                ):
+                paths_rad = [np.interp(middles_s, *path) for path in self._paths.values()]
+                for targets_rad in np.transpose(paths_rad):
                     self._data.ctrl = targets_rad
                     mujoco.mj_step(self._model, self._data, STEPS_A_CYCLE)
                 mujoco.mj_kinematics(self._model, self._data)  # a step leaves the shapes one step behind
@@ -56,7 +55,7 @@ class Body:
             return {name: float(np.interp(self._now_s(), *path)) for name, path in self._paths.items()}
 
     def places_m(self) -> list[list[float]]:
-        """Of each thing's middle: x, y and z."""
+        """Of each cube's middle: x, y and z."""
         with self.now() as (_, data):
             places: list[list[float]] = data.qpos[len(JOINT_LIMITS) :].reshape(-1, 7)[:, :3].tolist()
             return places

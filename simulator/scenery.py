@@ -19,8 +19,7 @@ MOST_SCATTER_M = 0.04  # any further, and two cubes could overlap
 
 
 @dataclass(frozen=True)
-class Thing:
-    shape: str
+class Cube:
     colour: str
     size_m: float  # across
     place_m: tuple[float, float]
@@ -35,7 +34,7 @@ class Lamp:
 
 @dataclass(frozen=True)
 class Scenery:
-    things: tuple[Thing, ...] = ()
+    cubes: tuple[Cube, ...] = ()
     lamp: Lamp = Lamp()
     has_table: bool = True
 
@@ -51,7 +50,7 @@ def lay_out(name: str, random: np.random.Generator, scatter_m: float = 0.0) -> S
     if len(colours) != len(MARKS_M) or not set(colours) <= COLOURS_RGB.keys():
         return None
     cubes = [
-        Thing("cube", colour, CUBE_SIDE_M, _near(mark_m, scatter_m, random), random.uniform(-1, 1) * SLIP_RAD)
+        Cube(colour, CUBE_SIDE_M, _near(mark_m, scatter_m, random), random.uniform(-1, 1) * SLIP_RAD)
         for colour, mark_m in zip(colours, MARKS_M.values(), strict=True)
     ]
     return Scenery(tuple(cubes), some_lamp(random))

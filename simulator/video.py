@@ -94,7 +94,6 @@ class VideoDevice:
             exposure = self.getParameter(subscription.camera, EXPOSURE) / RIGHT_EXPOSURE
             size, camera = SIZES[subscription.resolution], CAMERAS[subscription.camera]
             picture = self._world.picture(*size, camera, exposure)
-            self._last_pixels[kind] = (
-                picture if subscription.colour == RGB else picture[..., ::-1]
-            ).tobytes()
+            channels = picture if subscription.colour == RGB else picture[..., ::-1]
+            self._last_pixels[kind] = channels.tobytes()
         return self._last_pixels[kind]

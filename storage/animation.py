@@ -34,9 +34,8 @@ def draw(skeleton: Sequence[Bone], positions_m: NDArray[Any]) -> Iterator[Frame]
 
     numbers = {bone.name: number for number, bone in enumerate(skeleton)}
     links = [(numbers[bone.parent], numbers[bone.name]) for bone in skeleton if bone.parent is not None]
-    sides = {
-        n: colour for pair in left_and_right(skeleton) for n, colour in zip(pair, (LEFT, RIGHT), strict=True)
-    }
+    pairs = left_and_right(skeleton)
+    sides = {left: LEFT for left, _ in pairs} | {right: RIGHT for _, right in pairs}
     trail_m = positions_m[:, 0] * [1, 0, 1]
     lowest_m = positions_m[..., 1].min()
     trail_m[:, 1] = 0 if abs(lowest_m) < 0.3 else lowest_m  # not every recording has its floor at 0

@@ -83,13 +83,12 @@ def left_and_right(skeleton: Sequence[Bone]) -> list[tuple[int, int]]:
     depths: dict[str | None, int] = {None: 0}
     for bone in skeleton:
         depths[bone.name] = depths[bone.parent] + 1
-    pairs = [
-        (number, numbers[twin])
-        for name, number in numbers.items()
-        for side in re.finditer("left|l", name)
-        if (twin := name[: side.start()] + ("r" if side[0] == "l" else "right") + name[side.end() :])
-        in numbers
-    ]
+    pairs = []
+    for name, number in numbers.items():
+        for side in re.finditer("left|l", name):
+            twin = name[: side.start()] + ("r" if side[0] == "l" else "right") + name[side.end() :]
+            if twin in numbers:
+                pairs.append((number, numbers[twin]))
     return sorted(pairs, key=lambda pair: depths[skeleton[pair[0]].name])
 
 

@@ -46,9 +46,8 @@ def open_source(source: Path, options: ImportOptions) -> Source:
             raise UnusableError("no frames")
         made = to_recording(file.bones, file.rows, file.period_s, period_s=period_s, up=up)
         columns = {name: column for column, name in enumerate(made.signature.joint_names)}
-        if {(b.name, b.parent) for b in to_skeleton(file.bones)} != tree or columns.keys() != set(
-            joint_names
-        ):
+        own_tree = {(bone.name, bone.parent) for bone in to_skeleton(file.bones)}
+        if own_tree != tree or columns.keys() != set(joint_names):
             raise UnusableError("other bones than the first file's")
         return replace(
             made,
@@ -66,11 +65,11 @@ def to_skeleton(bones: Sequence[BvhBone]) -> tuple[Bone, ...]:
     """What a store keeps of a file's bones: those from the hips down, in metres."""
     hips, *others = bones[_hips(bones) :]
     scale = _unit(bones)[1]
-    offsets_m = {bone.name: [length * scale for length in bone.offset] for bone in others}
-    return (
-        Bone(hips.name, None, (0.0, 0.0, 0.0)),
-        *(Bone(b.name, b.parent, (x, y, z)) for b in others for x, y, z in [offsets_m[b.name]]),
-    )
+    skeleton = [Bone(hips.name, None, (0.0, 0.0, 0.0))]
+    for bone in others:
+        x, y, z = (length * scale for length in bone.offset)
+        skeleton.append(Bone(bone.name, bone.parent, (x, y, z)))
+    return tuple(skeleton)
 
 
 def to_recording(

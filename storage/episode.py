@@ -13,6 +13,7 @@ from . import groups
 from .arrays import checksum
 from .errors import StoreError
 from .places import Place, for_each
+from .text_files import has_words
 
 Split = Literal["train", "validation", "test"]
 SPLITS: tuple[Split, ...] = get_args(Split)
@@ -40,7 +41,7 @@ def checked_sentences(sentences: Any) -> tuple[str, ...]:
     if not isinstance(sentences, list | tuple) or not all(isinstance(s, str) for s in sentences):
         raise StoreError(f"Sentences are given as a list of text, not as {sentences!r}.")
     for sentence in sentences:
-        if not any(character.isalnum() for character in sentence):
+        if not has_words(sentence):
             raise StoreError(f"The sentence {sentence!r} has no words.")
     return tuple(sentences)
 
@@ -107,10 +108,9 @@ class CheckedRecording:
 
 
 def gap_range(times_s: NDArray[Any]) -> dict[str, float]:
-    gaps_s = np.diff(times_s)
-    return (
-        {"shortest_gap_s": float(gaps_s.min()), "longest_gap_s": float(gaps_s.max())} if len(gaps_s) else {}
-    )
+    if not len(gaps_s := np.diff(times_s)):
+        return {}
+    return {"shortest_gap_s": float(gaps_s.min()), "longest_gap_s": float(gaps_s.max())}
 
 
 class Episode:

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import animation, lerobot_export, tables, video
+from . import animation, lerobot_export, tables_export, video
 from .body import bone_positions
 from .episode import SPLITS, Episode
-from .importing import Track
 from .store import Store
+from .threads import Track
 from .video import ExportError
 
 FORMATS = ("lerobot", "csv", "mp4", "gif")
@@ -120,7 +120,7 @@ def _write_folder(
     if format_name == "lerobot":
         lerobot_export.write(folder, store, episodes)
     elif format_name == "csv":
-        tables.write(folder, store, episodes)
+        tables_export.write(folder, store, episodes)
     else:
         for episode in episodes:
             _write_video(folder / f"{episode.id}.{format_name}", store, episode, skeleton)

@@ -4,12 +4,11 @@ import hashlib
 import json
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 from ..core import SignatureError
 from . import bvh, kit, lerobot, pictures, prae_text, tables
@@ -19,7 +18,7 @@ from .errors import AlreadyStoredError, SourceError, StoreError
 from .places import Location
 from .source import Entry, ImportOptions, Source, UnusableError
 from .store import Bone, Store, find_store, open_or_create_store
-from .threads import WRITERS, in_threads
+from .threads import WRITERS, Track, in_threads
 
 # Tried in this order. Each has `recognises`, `open_source`, the OPTIONS that it takes, and what it EXPECTED.
 FORMATS: dict[str, ModuleType] = {
@@ -31,8 +30,6 @@ FORMATS: dict[str, ModuleType] = {
     "tables": tables,
 }
 HELD_BYTES = 256 * 2**20  # episodes past this are read twice: once to check them, and once to save them
-
-Track = Callable[[Sequence[Any]], Iterable[Any]]
 
 
 @dataclass(frozen=True)

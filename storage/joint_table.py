@@ -82,9 +82,9 @@ def _is_comment(row: Row) -> bool:
 
 
 def _plain(cell: str) -> str:
-    return (
-        cell if cell.isascii() and "'" not in cell else unicodedata.normalize("NFKC", cell.translate(_PLAIN))
-    )
+    if cell.isascii() and "'" not in cell:
+        return cell
+    return unicodedata.normalize("NFKC", cell.translate(_PLAIN))
 
 
 def _is_number(cell: str) -> bool:

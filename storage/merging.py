@@ -1,6 +1,6 @@
 """Copying other stores' episodes into a store, all at once or not at all."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -11,6 +11,7 @@ from .episode import Episode
 from .errors import DamageError, NameTakenError, StoreError
 from .places import Location
 from .store import Store, find_store, open_or_create_store, open_store
+from .threads import Track
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class MergeResult(Additions):
 def merge(
     source_paths: Sequence[Location],
     store_path: Location,
-    track: Callable[[Sequence[Episode]], Iterable[Episode]] = iter,
+    track: Track = iter,
 ) -> MergeResult:
     """Episodes keep their ids and their labels as edited. The copies count only once one edit names them."""
     sources = [open_store(path) for path in source_paths]

@@ -48,14 +48,14 @@ def access(place: Place) -> Access:
     return disk
 
 
-def locate(location: Location) -> Place:
+def locate(location: Location, what: str = "A store") -> Place:
     if isinstance(location, S3Path):
         return location
     text = os.fspath(location)
     if text.lower().startswith("s3:/"):
         return S3Path.parse(text)
     if "://" in text:
-        raise StoreError(f"A store is a folder or s3://bucket/prefix, not {without_secrets(text)}.")
+        raise StoreError(f"{what} is a folder or s3://bucket/prefix, not {without_secrets(text)}.")
     return Path(text).expanduser().resolve()
 
 

@@ -1,6 +1,6 @@
 """Copying to another store what it lacks, an episode at a time, so that it can be cut short and repeated."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass
 
@@ -12,7 +12,7 @@ from .listing import Listing
 from .merging import copy_episode, require_alike, require_same_arrays
 from .places import Location, for_each
 from .store import Store, find_store, open_or_create_store, open_store
-from .threads import WRITERS, in_threads
+from .threads import WRITERS, Track, in_threads
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class PushResult:
 def push(
     source_path: Location,
     destination_path: Location,
-    track: Callable[[Sequence[Episode]], Iterable[Episode]] = iter,
+    track: Track = iter,
 ) -> PushResult:
     """The source is only read. A damaged episode does not keep the others from being copied."""
     source = open_store(source_path)
@@ -76,7 +76,7 @@ def push(
 def _copy_all(
     episodes: Sequence[Episode],
     destination: Store,
-    track: Callable[[Sequence[Episode]], Iterable[Episode]],
+    track: Track,
 ) -> tuple[int, dict[str, str]]:
     def copy(episode: Episode) -> bool | DamageError:
         # It appears with its labels as edited: a push that dies must not leave a test episode in training.

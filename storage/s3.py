@@ -35,7 +35,7 @@ class S3Path:
         if not match or {".", ".."} & set(match[2].split("/")):
             # The URL is not repeated, as what is wrong with it may be a key.
             raise StoreError(
-                "A store on S3 is named s3://bucket/prefix, with no login or query. The server and the key "
+                "A place on S3 is named s3://bucket/prefix, with no login or query. The server and the key "
                 "come from AWS_ENDPOINT_URL, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
             )
         return cls(match[1], match[2].lstrip("/"))

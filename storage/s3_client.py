@@ -1,6 +1,7 @@
 """Reaching an S3 server, and saying in one line, with no secret, why that failed."""
 
 import os
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,7 +30,7 @@ def connected(place: object, *, is_first_contact: bool = False) -> Iterator[Any]
     try:
         from botocore import exceptions
     except ImportError:
-        raise BucketError("A store on S3 needs boto3. In prae's folder, run: pip install '.[s3]'") from None
+        raise BucketError("S3 needs boto3. In prae's folder, run: pip install '.[s3]'") from None
     # Otherwise boto3, finding no key, asks the cloud's metadata address for one.
     os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")
     settings = frozenset(item for item in os.environ.items() if item[0].startswith("AWS_"))
@@ -58,6 +59,14 @@ def connected(place: object, *, is_first_contact: bool = False) -> Iterator[Any]
         raise BucketError(f"{server} does not answer ({type(error).__name__}). {advice}") from None
     except exceptions.BotoCoreError as error:
         raise BucketError(f"{server} cannot be used ({type(error).__name__}). Check AWS_*.") from None
+
+
+def server_of(place: object) -> tuple[str | None, str]:
+    """The address that the AWS settings name, or None for Amazon's, and the region. Nothing is sent."""
+    with connected(place) as client:
+        address, region = str(client.meta.endpoint_url), str(client.meta.region_name)
+    is_amazons = re.fullmatch(r"https://s3(\.[\w-]+)?\.amazonaws\.com", address)
+    return None if is_amazons else address, os.environ.get("AWS_REGION") or region
 
 
 def code_of(error: Any) -> str:

@@ -39,10 +39,17 @@ class _Header:
 
 
 def find_tables(source: Path, named: Path | None) -> list[Path]:
-    """The table that the user named, or those in the folder that have the name or the header of one."""
+    """The table that the user named, or those in the folder that have the name or the header of one.
+
+    Beside a single file, which may lie among unrelated ones, a table needs both.
+    """
     if named:
         return [named]
-    return list(filter(is_table, files_in(source, spreadsheet.SUFFIXES))) if source.is_dir() else []
+    if source.is_dir():
+        return list(filter(is_table, files_in(source, spreadsheet.SUFFIXES)))
+    names = {name + suffix for name in USUAL_NAMES for suffix in spreadsheet.SUFFIXES}
+    beside = sorted(path for path in source.parent.iterdir() if path.name.casefold() in names)
+    return [path for path in beside if _find_header(path, read_text(path))]
 
 
 def is_table(path: Path) -> bool:

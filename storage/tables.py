@@ -1,7 +1,7 @@
-"""Plain tables, in and out: a table of joints for each episode, and one of sentences."""
+"""Reading plain tables: a table of joints for each episode, and one of sentences."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,13 +13,12 @@ from numpy.typing import NDArray
 
 from ..core import Signature
 from . import sentence_table, sidecar, spreadsheet
-from .episode import Episode, Recording
+from .episode import Recording
 from .errors import SourceError
 from .joint_table import TIME, UNITS, read_table
 from .resampling import resample, tidy_period
 from .source import Entry, ImportOptions, Source, UnusableError, files_in, name_in
 from .spreadsheet import heading
-from .store import Store
 
 EXPECTED = "Expected a .csv or .tsv file of joints for each episode, and a table of sentences."
 OPTIONS = ("period_s", "sentences")
@@ -76,25 +75,6 @@ def open_source(source: Path, options: ImportOptions) -> Source:
         )
     entries = [Entry(name_in(source, path), partial(read, path)) for path in files]
     return Source(entries, tuple(exported.skeleton) if exported else (), notes)
-
-
-def write(folder: Path, store: Store, episodes: Iterable[Episode]) -> None:
-    (folder / "episodes").mkdir()
-    rows: list[Sequence[object]] = [("file", "sentence", "split", "scene", "motion")]
-    for episode in episodes:
-        # With its folder and ending, so that no spreadsheet takes an id for a number.
-        name = f"episodes/{episode.id}.csv"
-        header = ["time_s", *(store.signature.joint_names if episode.joints is not None else ())]
-        if episode.features is not None:
-            header += [f"feature_{number}" for number in range(episode.features.shape[1])]
-        values = np.hstack([part for part in (episode.joints, episode.features) if part is not None])
-        steps = ([time_s, *row] for time_s, row in zip(episode.times_s.round(9), values, strict=True))
-        spreadsheet.write_table(folder / name, [header, *steps])
-        rows += [
-            (name, each, episode.split, episode.scene, episode.motion) for each in episode.sentences or [""]
-        ]
-    spreadsheet.write_table(folder / "sentences.csv", rows)
-    sidecar.write(folder, sidecar.Sidecar(store.signature, store.skeleton))
 
 
 def _signature(files: Sequence[Path], period_s: float | None) -> Signature:

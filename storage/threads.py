@@ -1,12 +1,13 @@
-"""Waiting on many requests or disk writes at once."""
+"""Working through many requests or disk writes, several at once."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Track = Callable[[Sequence[Any]], Iterable[Any]]  # gives the items back one by one, and may show progress
 
 WRITERS = 16  # episodes saved at once: a disk commits many syncs together, and a bucket is far away
 

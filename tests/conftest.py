@@ -8,8 +8,9 @@ from made_up import cube_recordings, small_config, store_of
 
 import prae.registry  # noqa: F401  (turns MLflow's telemetry off before any test imports it)
 from prae.model import Translator
-from prae.trainer.data import prepare, select
 from prae.trainer.loop import Training
+from prae.trainer.selection import select
+from prae.trainer.training_set import prepare
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=30, database=None

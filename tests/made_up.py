@@ -12,9 +12,10 @@ import numpy as np
 
 from prae.core import Signature
 from prae.storage import Labels, Recording, open_or_create_store
-from prae.trainer.data import prepare, select
 from prae.trainer.loop import Training
+from prae.trainer.selection import select
 from prae.trainer.settings import make_config
+from prae.trainer.training_set import prepare
 
 PRAE = str(Path(sys.executable).with_name("prae"))
 SIGNATURE = Signature(("left", "right"), "rad", 0.3, feature_count=2, robot="simulated")
@@ -71,6 +72,12 @@ def trained(store, config, parent=None):
     training = Training(prepare(selection.split("train"), selection, config, parent), config)
     list(training.run())
     return training
+
+
+def python_with_a_space():
+    """This environment's, by a path that Ray would pass to a shell unquoted."""
+    Path("my env").symlink_to(sys.prefix)
+    return Path("my env/bin/python").absolute()
 
 
 def prae(*arguments, timeout=400):

@@ -192,7 +192,7 @@ def test_the_commands_act_plot_describe_and_keep_a_sheet(run, folder, link, worl
 
     only = ["--plan", "cubes", "--scene", "red+green", "--motion", "PUSH-L-FAST"]
     assert run("eval", folder, *link, *only, "--json").json["closed_loop"] == {"train": [1, 1]}
-    [row] = csv.DictReader(Path("trials.csv").read_text().splitlines())
+    [row] = csv.DictReader(Path("trials.csv").read_text("utf-8-sig").splitlines())
     assert (row["passed"], row["sentence"]) == ("1", "push red fast")
     assert "Unknown word" in run("eval", folder, *link, "--plan", "cubes").err
     assert "for use with --robot-ip" in run("eval", folder, "--plan", "cubes").err

@@ -10,7 +10,7 @@ import pytest
 from commands import run  # noqa: F401
 from made_up import prae, recording, small_config, store_of, trained
 
-from prae.cli import main
+from prae.cli import commands
 from prae.model import Translator
 from prae.storage import Labels
 
@@ -37,9 +37,9 @@ def test_a_pulled_model_runs_with_neither_ray_nor_mlflow(lab, monkeypatch):
 
 
 def test_every_command_has_an_example():
-    groups = [command for command in main.prae.commands.values() if isinstance(command, click.Group)]
-    commands = [c for group in [main.prae, *groups] for c in group.commands.values() if c not in groups]
-    assert [command.name for command in commands if "Example" not in command.help] == []
+    groups = [commands.prae, *(c for c in commands.prae.commands.values() if isinstance(c, click.Group))]
+    every = [command for group in groups for command in [group, *group.commands.values()]]
+    assert [command.name for command in every if "Example" not in command.help] == []
 
 
 def test_info_and_verify(run, lab):
@@ -105,6 +105,7 @@ def test_a_sample_follows_from_its_seed(run, lab, cubes):
         (["act", "model", "lift rde fast"], "Nearest known: red"),
         (["act", "model", "lift red fast", "--scene", "red+gren"], "Nearest known: red+green"),
         (["act", "model", "lift red fast", "--out", "model/bundle.json"], "exists"),
+        (["act", "model", "lift red fast", "--out", "motion.jpg"], "must end in one of .csv, .png"),
         (["act", "model", "--like", "ffff"], "No episode's id"),
         (["act", "model", "lift red fast", "--sample", "1"], "variational=true"),
         (["train", "--name", "x", "--init-from", "nowhere"], "nowhere"),
@@ -117,3 +118,17 @@ def test_a_mistake_ends_in_one_line_that_explains_it(run, lab, arguments, messag
     result = run(*arguments)
     assert (result.code, result.out) == (1, "")
     assert message in result.err.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["train"], "Missing option '--name'. See `prae train --help`."),
+        (["train", "--name", "x", "--config", "nowhere.yaml"], "'nowhere.yaml' does not exist."),
+        (["data", "inf"], "No such command 'inf'."),
+    ],
+)
+def test_a_mistake_in_the_options_is_one_line_too(run, arguments, message):
+    result = run(*arguments)
+    [line] = result.err.splitlines()
+    assert (result.code, message in line) == (2, True)

@@ -18,7 +18,7 @@ from commands import run  # noqa: F401
 from made_up import PRAE
 from nao import clock, own_state, port, prae_sim, robot, wait_for, world, write_plan  # noqa: F401
 
-from prae.cli.robot import collect
+from prae.cli.collecting import collect
 from prae.collector.keyboard import DOUBLE_PRESS_S, TYPING_PAUSE_S
 from prae.simulator import SimulatorError, serve, services
 from prae.storage import open_store

@@ -16,7 +16,7 @@ from prae.model import BundleError, ConfigError, InputError, SentenceError, Tran
 from prae.registry import load
 from prae.storage import Labels, open_or_create_store
 from prae.trainer.claiming import Inputs
-from prae.trainer.data import select
+from prae.trainer.selection import select
 from prae.trainer.settings import make_config, parse_settings
 from prae.trainer.translation import Translation
 

@@ -25,7 +25,7 @@ from prae.model.vocabulary import Vocabulary
 from prae.registry import load
 from prae.storage import Labels
 from prae.trainer.bleu import bleu
-from prae.trainer.data import select
+from prae.trainer.selection import select
 from prae.trainer.settings import make_config
 from prae.trainer.translation import usual_preset
 

@@ -200,3 +200,12 @@ def test_the_set_cards_have_81_descriptions(real_data):
     sentences = {entry.read().labels.sentences for entry in entries[::60]}
     assert (len(entries), len(sentences)) == (4860, 81)
     assert ("2 green solid ovals",) in sentences
+
+
+def test_a_single_file_takes_its_sentences_from_the_table_beside_it():
+    write("takes/a.csv", CLEAN)
+    write("takes/Sentences.csv", "episode,sentence,split\na,wave,test\nb,bow,train\n")
+    write("takes/labels.csv", "cat,dog\n1,2\n")
+    write("takes/old.csv", "episode,sentence\na,something else\n")
+    [made] = read("takes/a.csv")
+    assert (made.labels.sentences, made.labels.split) == (("wave",), "test")

@@ -1,7 +1,9 @@
 """Which keys count, and which are taken for the letters of a word."""
 
 import os
+import queue
 import threading
+import time
 
 import pytest
 
@@ -34,7 +36,9 @@ def presses(phase, typed, *, takes_sentences=True):
 
 
 @pytest.mark.parametrize("phase", CHOICES)
-@pytest.mark.parametrize("sentence", ["raise the box quickly\n", "Drop the red arrow\n", "add a square\n"])
+@pytest.mark.parametrize(
+    "sentence", ["raise the box quickly\n", "Drop the red arrow\n", "add a square\n", "take it\n"]
+)
 def test_a_sentence_typed_without_t_presses_nothing(phase, sentence):
     assert presses(phase, sentence)[0] == []
 
@@ -62,3 +66,21 @@ def test_a_letter_that_costs_a_take_is_asked_for_again_only_where_words_are_type
 @pytest.mark.parametrize("typed", ["x", "\x1b", "wave\x1b"])
 def test_a_stop_is_never_asked_for_again(typed):
     assert presses("recording", typed)[0] == [Action.STOP]
+
+
+@pytest.mark.parametrize(("waits", "sentence"), [(True, "urn left"), (False, None)])
+def test_a_sentence_that_starts_with_the_key_for_typing_is_not_cut(waits, sentence, monkeypatch):
+    monkeypatch.setattr(keyboard, "DOUBLE_PRESS_S", 2)
+    desk, said = Desk(is_attended=True, takes_sentences=True), queue.Queue()
+    desk.show(Prompt("ready", "", choices={Action.START: ""}))
+    desk.on_notice = said.put
+    keys, terminal = os.openpty()
+    with os.fdopen(keys, "wb", 0) as file, os.fdopen(terminal), keyboard.reading_keys(desk, terminal):
+        file.write(b"t")
+        if waits:
+            assert said.get(timeout=30).startswith("Type the sentence")
+        else:
+            time.sleep(0.2)
+        file.write(b"urn left\n")
+        assert ("wait for the prompt" in said.get(timeout=30)) == (not waits)
+    assert (desk.sentence, desk.next_press()) == (sentence, None)

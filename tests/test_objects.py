@@ -21,10 +21,10 @@ from prae.registry.connection import tracking_uri
 from prae.registry.publishing import publish
 from prae.registry.record import Record
 from prae.storage import Labels, Recording, open_store
-from prae.trainer.data import DataError
 from prae.trainer.features import Seeing
 from prae.trainer.loop import Training
 from prae.trainer.objects import Objects
+from prae.trainer.selection import DataError
 from prae.workflows import learning
 
 COLOURS = {"red": (220, 30, 30), "green": (30, 180, 30), "blue": (30, 30, 220), "yellow": (230, 220, 20)}

@@ -20,7 +20,8 @@ from prae.registry.connection import connect
 from prae.registry.publishing import publish
 from prae.registry.record import Record
 from prae.storage import Labels
-from prae.trainer.data import prepare, select
+from prae.trainer.selection import select
+from prae.trainer.training_set import prepare
 
 FIGURES = ["scores", "patterns", "learning-curves", "joints", "space-pca", "space-tsne"]
 

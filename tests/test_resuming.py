@@ -1,5 +1,6 @@
 """What a command finds in its name's folder."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,11 +8,12 @@ import pytest
 from made_up import cube_recordings, recording, small_config, store_of
 
 from prae.core import PraeError
+from prae.storage.s3_client import server_of
 from prae.trainer import checkpoints, claiming
 from prae.trainer.claiming import RunError, claim
-from prae.trainer.data import select
 from prae.trainer.folder import Folder
 from prae.trainer.loop import Training
+from prae.trainer.selection import select
 from prae.trainer.translation import Translation
 
 CONFIG = small_config(steps=20)
@@ -106,5 +108,18 @@ def test_one_command_has_a_name_at_a_time(folder):
 
 @pytest.mark.parametrize("place", ["gs://bucket/runs", "s3://", "s3://key:secret@bucket/runs"])
 def test_only_folders_and_s3_hold_runs(place):
-    with pytest.raises(PraeError, match="neither a folder nor"):
+    with pytest.raises(PraeError, match="s3://bucket/prefix"):
         Folder.at(place)
+
+
+def test_runs_go_to_the_server_that_a_profile_names_as_the_episodes_do(monkeypatch):
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    Path("config").write_text(
+        "[profile lab]\nendpoint_url = http://127.0.0.1:8333\nregion = lab-1\n[default]\n"
+    )
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(Path("config").resolve()))
+    assert server_of("s3://lab/runs") == (None, "us-east-1")
+    monkeypatch.setenv("AWS_PROFILE", "lab")
+    [options] = Folder.at("s3://lab/runs").system.__reduce__()[1]
+    assert (options["endpoint_override"], options["region"]) == ("http://127.0.0.1:8333", "lab-1")

@@ -14,8 +14,9 @@ from prae.storage import Labels
 from prae.trainer import judge as judging
 from prae.trainer import outcomes, score_text
 from prae.trainer.bleu import bleu
-from prae.trainer.data import select
-from prae.trainer.scores import Judge, add_up, evaluate, sample, score
+from prae.trainer.judge import Judge
+from prae.trainer.scores import add_up, evaluate, sample, score
+from prae.trainer.selection import select
 from prae.trainer.translation import objective
 
 
@@ -284,7 +285,8 @@ def test_what_a_search_scores_needs_no_heavy_library(translator, cubes, own_fold
 import sys
 from prae.registry import load
 from prae.storage import open_store
-from prae.trainer.scores import Judge, score
+from prae.trainer.scores import score
+from prae.trainer.judge import Judge
 episodes = open_store({str(cubes.path)!r}).episodes()
 print(score(load("."), episodes, Judge(episodes), still_only=True).episodes)
 print(sys.modules.keys() & {{"ray", "mlflow", "dtaidistance", "sacrebleu", "matplotlib"}})

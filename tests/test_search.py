@@ -10,8 +10,8 @@ import pytest
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
 from prae.model import Config, ConfigError
-from prae.trainer.data import DataError, select
 from prae.trainer.folder import Folder
+from prae.trainer.selection import DataError, select
 from prae.trainer.translation import Translation
 from prae.tuner import tables
 from prae.tuner.job import _split

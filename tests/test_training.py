@@ -9,8 +9,8 @@ from made_up import cube_recordings, recording, small_config, store_of, trained
 
 from prae.model import Translator
 from prae.storage import Labels
-from prae.trainer.data import DataError, select
 from prae.trainer.loop import DivergedError, Training
+from prae.trainer.selection import DataError, select
 
 
 def assert_same_weights(one, other):

@@ -13,8 +13,9 @@ from prae.model import Bundle
 from prae.model.vision import ENCODERS
 from prae.simulator import World
 from prae.storage import Episode
-from prae.trainer.data import prepare, select
 from prae.trainer.features import Seeing
+from prae.trainer.selection import select
+from prae.trainer.training_set import prepare
 
 
 def pictures(count, seed):

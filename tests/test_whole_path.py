@@ -19,15 +19,15 @@ import pytest
 import ray
 import torch
 from commands import run  # noqa: F401
-from made_up import PRAE, number_takes, small_config
+from made_up import PRAE, number_takes, python_with_a_space, small_config
 
 from prae.registry import RegistryError, load
 from prae.registry.connection import connect
 from prae.trainer import capacity, ray_train, settings
 from prae.trainer.cluster import ClusterError, ray_session
-from prae.trainer.data import select
 from prae.trainer.folder import Folder
 from prae.trainer.loop import DivergedError, Training
+from prae.trainer.selection import select
 from prae.trainer.settings import as_yaml, make_config
 from prae.trainer.translation import Translation
 from prae.tuner.ledger import Budget, Ledger
@@ -78,7 +78,10 @@ def run_on_loopback(*arguments):
     if not shutil.which("unshare") or subprocess.run([*traced, "true"], capture_output=True).returncode:
         pytest.skip("tracing the network needs Linux namespaces, ip and strace")
     result = subprocess.run(
-        [*traced, PRAE, *arguments, "--json"], capture_output=True, text=True, timeout=400
+        [*traced, python_with_a_space(), PRAE, *arguments, "--json"],
+        capture_output=True,
+        text=True,
+        timeout=400,
     )
     assert result.returncode == 0, result.stderr
 

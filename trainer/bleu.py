@@ -26,6 +26,5 @@ def bleu(descriptions: Sequence[str], episodes: Sequence[Episode]) -> float | No
     # sacreBLEU takes every episode's first reference, then every second one, with None for those it lacks.
     streams = list(zip_longest(*([" ".join(words) for words in each] for each in references)))
     metric = BLEU(tokenize="none", smooth_method="exp", max_ngram_order=ORDER)
-    return (
-        float(metric.corpus_score([" ".join(bare_words(each)) for each in descriptions], streams).score) / 100
-    )
+    said = [" ".join(bare_words(each)) for each in descriptions]
+    return float(metric.corpus_score(said, streams).score) / 100

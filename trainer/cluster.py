@@ -3,11 +3,13 @@
 import logging
 import os
 import re
+import shlex
 import socket
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 from unittest.mock import DEFAULT, patch
 
 import ray
@@ -82,6 +84,12 @@ def _join(address: str, verbose: bool) -> None:
         raise ClusterError(
             "Give --address as http://HEAD:8265 or, on a node of the cluster, as HOST:PORT or auto."
         )
+    runtime_env: dict[str, Any] = {
+        "env_vars": {name: os.environ[name] for name in PASSED_ON if name in os.environ}
+    }
+    # Ray starts a worker through a shell without quoting Python's path, and tries for ever if it has a space.
+    if (quoted := shlex.quote(sys.executable)) != sys.executable:
+        runtime_env["py_executable"] = quoted
     try:
         if address != "auto":  # Ray would try a dead address for many minutes
             socket.create_connection((parts[1], int(parts[2])), timeout=5).close()
@@ -89,7 +97,7 @@ def _join(address: str, verbose: bool) -> None:
             address,
             log_to_driver=verbose,
             logging_level=logging.INFO if verbose else logging.CRITICAL,
-            runtime_env={"env_vars": {name: os.environ[name] for name in PASSED_ON if name in os.environ}},
+            runtime_env=runtime_env,
         )
     except (OSError, OverflowError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise ClusterError(f"Cannot join the Ray cluster at {address}: {error}") from error

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import random
-import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from ..core import code_version
+from ..core import code_version, write_whole
 from ..model import Config
 from ..model.codec import Codec
 from ..storage import Episode
@@ -34,12 +33,8 @@ def fitted_features(codec: Codec, episodes: Sequence[Episode], config: Config, s
     encoder = codec.frame_encoder
     if encoder is None:
         return features(codec, episodes)
-    identity = [
-        code_version(),
-        config.frame_encoder,
-        config.frame_steps,
-        [e.checksums["frames"] for e in episodes],
-    ]
+    checksums = [episode.checksums["frames"] for episode in episodes]
+    identity = [code_version(), config.frame_encoder, config.frame_steps, checksums]
     path = seeing.cache and seeing.cache / hashlib.sha256(json.dumps(identity).encode()).hexdigest()
     if path and (kept := _read(path)):
         made = kept.pop("features")
@@ -88,10 +83,8 @@ def _read(path: Path) -> dict[str, Tensor] | None:
 
 
 def _write(path: Path, tensors: dict[str, Tensor]) -> None:
-    contents, draft = safetensors.torch.save(tensors), path.with_name(f"draft-{uuid.uuid4().hex}")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft.write_bytes(hashlib.sha256(contents).digest() + contents)
-    draft.replace(path)
+    contents = safetensors.torch.save(tensors)
+    write_whole(path, hashlib.sha256(contents).digest() + contents)
     with suppress(FileNotFoundError):  # another run is tidying too
         for old in sorted(path.parent.iterdir(), key=lambda each: -each.stat().st_mtime)[MOST_KEPT:]:
             old.unlink()

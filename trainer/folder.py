@@ -1,7 +1,5 @@
 """A folder for runs, on a disk or on S3, through the file systems that Ray Train takes."""
 
-import os
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -10,7 +8,9 @@ from tempfile import TemporaryDirectory
 
 from pyarrow import fs
 
-from ..core import PraeError
+from ..core import write_whole
+from ..storage import Location, locate
+from ..storage.s3_client import server_of
 
 
 @dataclass(frozen=True)
@@ -21,23 +21,20 @@ class Folder:
     path: str
 
     @classmethod
-    def at(cls, place: str | os.PathLike[str]) -> "Folder":
-        scheme, separator, path = os.fspath(place).partition("://")
-        if not separator:
-            return cls(fs.LocalFileSystem(), str(Path(place).expanduser().resolve()))
-        if scheme != "s3" or not path.strip("/") or "@" in path or "?" in path:
-            raise PraeError(
-                f"{place} is neither a folder nor s3://BUCKET/PREFIX. S3's keys go in AWS_* variables."
-            )
-        os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")
+    def at(cls, location: Location) -> "Folder":
+        place = locate(location, "--runs")
+        if isinstance(place, Path):
+            return cls(fs.LocalFileSystem(), str(place))
+        # Asked of the store's own client, so that a profile's server holds the runs as it does the episodes.
+        endpoint, region = server_of(place)
         system = fs.S3FileSystem(
-            endpoint_override=os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL"),
-            region=os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION") or "us-east-1",
+            endpoint_override=endpoint,
+            region=region,
             connect_timeout=3,
             request_timeout=10,
             retry_strategy=fs.AwsStandardS3RetryStrategy(max_attempts=2),
         )
-        return cls(system, path.strip("/"))
+        return cls(system, f"{place.bucket}/{place.key}".rstrip("/"))
 
     def __truediv__(self, name: str) -> "Folder":
         return replace(self, path=f"{self.path}/{name}")
@@ -70,17 +67,11 @@ class Folder:
     def write(self, name: str, contents: str | bytes) -> None:
         """All or nothing, as S3 does by itself."""
         data = contents.encode() if isinstance(contents, str) else contents
-        if not self.is_local:
-            with self.system.open_output_stream(f"{self.path}/{name}", compression=None) as stream:
-                stream.write(data)
+        if self.is_local:
+            write_whole(Path(self.path, name), data)
             return
-        path = Path(self.path, name)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with (draft := path.with_name(f".{uuid.uuid4().hex}")).open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+        with self.system.open_output_stream(f"{self.path}/{name}", compression=None) as stream:
+            stream.write(data)
 
     def upload(self, local: Path) -> None:
         for path in local.rglob("*"):

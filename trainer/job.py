@@ -1,6 +1,5 @@
 """`prae train`, whole: claim the name, prepare the data, fit under Ray Train, score, and register."""
 
-import os
 import time
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -9,14 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from ..model.config import Optimising
+from ..registry import address
 from ..registry.record import Curves, check_name
 from ..registry.tracking import Tracker
 from . import capacity, claiming, outbox, provenance, ray_train
 from .cluster import ray_session
-from .data import DataError
 from .features import Seeing
 from .folder import Folder
 from .loop import DivergedError, Fitted, Progress
+from .selection import DataError
 from .task import Scored, Task
 from .watching import Watcher
 
@@ -65,8 +65,9 @@ def running(request: Request, watcher: Watcher, search: dict[str, Any] | None = 
             folder, request.task, request.config, search, request.if_changed, request.fixed
         )
         job = Job(request, watcher, folder, *claimed)
-        if os.environ.get("MLFLOW_TRACKING_URI"):  # a server may be down, which is worth knowing at once
+        if not address.is_local():  # a server may be down, which is worth knowing at once
             job.tracker.start()
+        watcher.remark("Starting Ray." if request.address is None else "Joining the Ray cluster.")
         try:
             with ray_session(request.address, request.verbose):
                 capacity.check_workers(request.workers, min(job.config.batch_size, len(job.task.trained_on)))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..model import bare_words
 from ..storage import Episode
-from .data import joints_of
+from .selection import joints_of
 
 Motion = NDArray[np.float32]  # (T, J)
 Trajectory = NDArray[np.float64]  # a motion as the DTW library takes it

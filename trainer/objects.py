@@ -16,10 +16,10 @@ from ..model.objects.objective import NAMING_AND_IMAGINING
 from ..model.step import Stepper
 from ..model.warm_start import inherited_weights, require_same_shape
 from ..storage import Episode, Store
-from .data import DataError
 from .features import Seeing
 from .object_scores import ObjectScores, Shown, score_objects, shown
 from .scores import sample
+from .selection import DataError
 from .task import Validator, fingerprint
 
 MOST_PICTURES = 250_000  # 3 GB, for all are held in memory
@@ -89,10 +89,8 @@ class Objects:
             for frame in episode.read("frames"):
                 pictures[done], done = fitted(frame), done + 1
             seeing.show("Reading pictures", done, count)
-        steps, old_ids = (
-            [episode.steps for episode, _ in rows],
-            set(self.parent.training_ids if self.parent else ()),
-        )
+        steps = [episode.steps for episode, _ in rows]
+        old_ids = set(self.parent.training_ids if self.parent else ())
         words = torch.tensor([lexicon.vector(lexicon.read(sentence)) for _, sentence in rows])
         is_new = np.repeat([episode.id not in old_ids for episode, _ in rows], steps)
         examples = Examples(pictures, words.repeat_interleave(torch.tensor(steps), dim=0), is_new)
@@ -119,4 +117,6 @@ def _validate(pictures: Sequence[Shown], bundle: ObjectBundle) -> tuple[float, d
 def _lack(episode: Episode) -> str | None:
     if episode.has("joints"):
         return "an action"
-    return "no frames" if not episode.has("frames") else None if episode.sentences else "no description"
+    if not episode.has("frames"):
+        return "no frames"
+    return None if episode.sentences else "no description"

@@ -1,7 +1,6 @@
 """Finished models on their way to the registry. Each is put here first, and stays until MLflow has it."""
 
 import json
-import os
 import shlex
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
@@ -12,7 +11,7 @@ from pydantic import TypeAdapter
 
 from ..core import without_secrets
 from ..model import Packed
-from ..registry import RegistryError
+from ..registry import RegistryError, address
 from ..registry.loading import load_bundle
 from ..registry.record import Record
 from .folder import Folder
@@ -74,12 +73,9 @@ def send(entry: Folder, redirect: bool = False) -> str:
 
 
 def _destination() -> str:
-    uri = os.environ.get("MLFLOW_TRACKING_URI") or "sqlite:"
-    return (
-        "a local registry"
-        if uri.startswith("sqlite:")
-        else without_secrets(uri).replace("***@", "").rstrip("/")
-    )
+    if address.is_local():
+        return "a local registry"
+    return without_secrets(address.given_uri()).replace("***@", "").rstrip("/")
 
 
 def _outbox(runs: Folder) -> Folder:

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from ..model import SentenceError, Translator, bare_words
 from ..storage import Episode, preload
-from .data import joints_of, vision_of
 from .judge import Judge, Motion, held, wordings
+from .selection import joints_of, vision_of
 
 # Episodes are taken in parts, so that only one part's frames and motions are ever in memory.
 MOST_EPISODES_AT_ONCE = 256

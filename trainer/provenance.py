@@ -21,13 +21,14 @@ def completed(record: Record, task: Task, fitted: Fitted) -> tuple[Record, Mappi
     scores = task.score(fitted.bundle, ["validation", "test"]) or task.score(fitted.bundle, ["train"])
     metrics = {f"{split}/{k}": v for split, each in scores.items() for k, v in each.metrics().items()}
     tags = {f"prae.{s}_fingerprint": fingerprint(e for e in task.episodes if e.split == s) for s in scores}
-    return replace(
+    whole = replace(
         record,
         params=as_params(fitted.bundle.config),
         curves=as_losses(fitted.curves),
         metrics=record.metrics | metrics | {"train_seconds": fitted.seconds},
         tags=record.tags | tags,
-    ), scores
+    )
+    return whole, scores
 
 
 def as_params(config: Optimising) -> dict[str, str]:

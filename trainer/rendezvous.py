@@ -40,9 +40,8 @@ class _Backend(Backend):
     share_cuda_visible_devices = True
 
     def on_start(self, worker_group: Any, backend_config: Any) -> None:
-        if {worker.metadata.node_id for worker in worker_group.get_workers()} == {
-            backend_config.node_with_scratch
-        }:
+        nodes = {worker.metadata.node_id for worker in worker_group.get_workers()}
+        if nodes == {backend_config.node_with_scratch}:
             # A new file for each start, because workers that were killed leave theirs behind.
             place = f"{backend_config.scratch}/{uuid.uuid4().hex}"
         else:

@@ -13,11 +13,9 @@ from ..model import Translator
 from ..storage import SPLITS, Episode, Store
 from . import retrieval
 from .bleu import ORDER, bleu
-from .data import Selection, joints_of, select_to_score
 from .judge import Judge, Rule
 from .outcomes import Outcome, movement, rmse, try_episodes
-
-__all__ = ["Count", "Judge", "Scores", "add_up", "evaluate", "judge_of", "sample", "score", "score_splits"]
+from .selection import Selection, joints_of, select_to_score
 
 MOST_SCORED = 5000  # of a split's episodes. A share of this many is within 1.4 points, 19 times in 20.
 COLLAPSED_BELOW = 0.25

@@ -10,6 +10,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -26,6 +27,10 @@ POLL_S, MOST_SILENCE_S = 1.0, 60.0
 
 class Jobs:
     def __init__(self, address: str) -> None:
+        if find_spec("aiohttp") is None:
+            raise ClusterError(
+                "Jobs need prae's cluster extra. In prae's folder, run: pip install '.[cluster]'"
+            )
         from ray.job_submission import JobSubmissionClient
 
         self._address = address
@@ -44,13 +49,10 @@ class Jobs:
             for place, path in {**{f"prae/{k}": v for k, v in source_files().items()}, **files}.items():
                 (folder / place).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(path, folder / place)
-            (
-                folder / "prae/__init__.py"
-            ).touch()  # or a prae that the cluster has installed could show through
-            (folder / f"prae-{version()}.dist-info").mkdir()
-            (folder / f"prae-{version()}.dist-info/METADATA").write_text(
-                f"Name: prae\nVersion: {version()}\n"
-            )
+            # Without these, a prae that the cluster has installed could show through.
+            (folder / "prae/__init__.py").touch()
+            (metadata := folder / f"prae-{version()}.dist-info").mkdir()
+            (metadata / "METADATA").write_text(f"Name: prae\nVersion: {version()}\n")
             (folder / ORDER).write_text(json.dumps(order))
             job_id = f"prae-{name}-{uuid.uuid4().hex[:8]}"
             self._client.submit_job(
@@ -58,12 +60,10 @@ class Jobs:
             )
         return job_id
 
-    def status(self, job_id: str) -> str | None:
-        """Such as "RUNNING" or "SUCCEEDED". None if the cluster does not know the job."""
+    def statuses(self) -> dict[str | None, str]:
+        """By job's id, such as "RUNNING" or "SUCCEEDED"."""
         with self._reaching():
-            return next(
-                (str(job.status) for job in self._client.list_jobs() if job.submission_id == job_id), None
-            )
+            return {job.submission_id: str(job.status) for job in self._client.list_jobs()}
 
     def follow(self, job_id: str, show: Callable[[str], None]) -> str:
         """Show its log until it ends, and give what the command printed. Polls, as a laptop may sleep."""

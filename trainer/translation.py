@@ -7,10 +7,12 @@ from functools import partial
 
 from ..model import Bundle, Config, Translator
 from ..storage import Episode
-from .data import Selection, TrainingSet, joints_of, prepare, vision_of
 from .features import Seeing, features
-from .scores import Judge, Scores, score, score_splits
+from .judge import Judge
+from .scores import Scores, score, score_splits
+from .selection import Selection, joints_of, vision_of
 from .task import Validator, fingerprint
+from .training_set import TrainingSet, prepare
 
 LEAST_BODY_JOINTS = 30  # more than a NAO has
 

@@ -9,13 +9,13 @@ from optuna.distributions import distribution_to_json, json_to_distribution
 from ..core import PraeError
 from ..model import ConfigError, bare_words
 from ..model.config import SHAPE_SETTINGS, Optimising
-from ..registry.record import Record
+from ..registry.record import Record, Status
 from ..storage import Episode, hold_out
 from ..trainer import claiming
-from ..trainer.data import DataError
 from ..trainer.job import Job, Request, Trained, running
 from ..trainer.ray_train import lone_worker_threads
 from ..trainer.scores import sample
+from ..trainer.selection import DataError
 from ..trainer.task import Task
 from ..trainer.watching import Watcher
 from . import tables
@@ -26,6 +26,7 @@ from .trial import Problem, Trial
 
 MOST_VALIDATED = 512  # episodes; a trial is scored on them up to four times
 CLOSED = "closed"  # a file among the trials, once the winner is chosen
+RUN_STATUS: dict[str, Status] = {"finished": "FINISHED", "stopped early": "KILLED"}  # by a trial's
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,8 @@ class Tuned:
 def tune(request: Request, budget: Budget, watcher: Watcher, space_file: Path | None = None) -> Tuned:
     """Search around the request's config, leaving what it has fixed alone. No trial sees the test split."""
     fixed = {*request.fixed, *(SHAPE_SETTINGS if request.task.parent else ())}
-    space = (
-        read_space(space_file, request.config, fixed) if space_file else built_in_space(request.config, fixed)
-    )
+    base = request.config
+    space = read_space(space_file, base, fixed) if space_file else built_in_space(base, fixed)
     if not space:
         raise ConfigError("Every setting that a search varies has been fixed. Use `prae train`.")
     _split(request.task, request.config.seed)  # to be refused before Ray starts
@@ -76,9 +76,8 @@ def tune(request: Request, budget: Budget, watcher: Watcher, space_file: Path | 
 def _split(task: Task, seed: int) -> tuple[list[Episode], list[Episode]]:
     """To fit on, and to validate on. A model that is started from has been trained on none of the latter."""
     known = set(task.parent.training_ids if task.parent else ())
-    _, validation = hold_out(
-        [episode for episode in task.episodes if episode.id not in known], seed, bare_words
-    )
+    unknown = [episode for episode in task.episodes if episode.id not in known]
+    _, validation = hold_out(unknown, seed, bare_words)
     if not validation:
         raise DataError(
             f"No {'new ' * bool(known)}episode can be spared to score trials on: each has a word or motion "
@@ -116,11 +115,7 @@ def _as_runs(job: Job, ledger: Ledger) -> tuple[Record, ...]:
         Record(
             f"{job.tracker.record.key}/{trial.name}",
             f"trial {trial.name}",
-            "FINISHED"
-            if trial.status == "finished"
-            else "KILLED"
-            if trial.status == "stopped early"
-            else "FAILED",
+            RUN_STATUS.get(trial.status, "FAILED"),
             params={name: str(value) for name, value in trial.settings.items()},
             tags={"prae.status": trial.status},
             curves={rung: {"objective": value} for rung, value in enumerate(trial.objectives, start=1)},

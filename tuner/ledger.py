@@ -109,15 +109,12 @@ class Ledger:
         for place, trial in enumerate(trials):
             study.add_trial(create_trial(params=trial.settings, distributions=self.space, value=place))
         evaluator = optuna.importance.FanovaImportanceEvaluator(seed=0)
-        return {
-            k: float(v)
-            for k, v in optuna.importance.get_param_importances(study, evaluator=evaluator).items()
-        }
+        shares = optuna.importance.get_param_importances(study, evaluator=evaluator)
+        return {name: float(share) for name, share in shares.items()}
 
     def _best_few(self) -> list[Trial]:
-        return [trial for trial in self.explored if trial.status == "finished"][
-            : 3 if len(self.explored) > 7 else 2
-        ]
+        finished = [trial for trial in self.explored if trial.status == "finished"]
+        return finished[: 3 if len(self.explored) > 7 else 2]
 
     def _suggestion(self, number: int) -> dict[str, Any]:
         """From a study made afresh, so that a resumed search knows all that an unbroken one would."""

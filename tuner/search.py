@@ -65,8 +65,8 @@ def search(
             ),
         )
         try:
-            # These are for PyTorch Lightning. With any, Ray starts a trial's Python through a shell, and
-            # fails for ever if its path has a space.
+            # These are for PyTorch Lightning. With any, a trial cannot take a process that Ray has ready,
+            # and a private Ray starts one through a shell, which fails if Python's path has a space.
             with patch.dict(DEFAULT_ENV_VARS, clear=True):
                 tuner.fit()
         except tune.TuneError as error:

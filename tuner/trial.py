@@ -42,9 +42,8 @@ class Trial:
     @property
     def standing(self) -> tuple[int, float]:
         """More is better. A trial that went further is better than any that was stopped before it."""
-        return len(self.objectives) * (
-            self.status in ("running", "finished", "stopped early")
-        ), self.objective
+        is_sound = self.status in ("running", "finished", "stopped early")
+        return len(self.objectives) if is_sound else 0, self.objective
 
 
 @dataclass(frozen=True)
@@ -73,10 +72,8 @@ def run_trial(given: dict[str, Any], problem: Problem, room: Room) -> None:
                 core_seconds += (training.seconds - counted_s) * torch.get_num_threads()
                 counted_s = training.seconds
                 if time.monotonic() - looked_s > LOOK_UP_EVERY_S:
-                    looked_s, is_alone = (
-                        time.monotonic(),
-                        _internal_kv_get(room.alone_key) == trial.name.encode(),
-                    )
+                    looked_s = time.monotonic()
+                    is_alone = _internal_kv_get(room.alone_key) == trial.name.encode()
                     torch.set_num_threads(room.threads_when_alone if is_alone else 1)
             objective, metrics = problem.validator(training.bundle())
             status = "finished" if rung == RUNGS else "running"

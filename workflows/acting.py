@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..collector import Action, Beat, Desk, MotionError, Mover, Pattern, Plan, Prompt, Robot, Trajectory
 from ..collector.asking import ask
-from ..collector.joints import ARM_JOINTS, SPEED_LIMIT_RAD_S, Angles, within_limits
+from ..collector.joints import ARM_JOINTS, SPEED_LIMIT_RAD_S, STILL_RAD, Angles, within_limits
 from ..collector.rehearsal import rehearse
 from ..collector.robot import Sample
 from ..collector.taking import STOP, Taker
@@ -17,7 +17,6 @@ from ..model import Translator, bare_words
 from ..storage import Labels
 
 MOST_OFF_REHEARSAL_RAD = 0.2
-STILL_RAD = 0.02
 
 OnStep = Callable[[Sample], None]
 

@@ -135,11 +135,10 @@ class Chat:
         assert self._seen is not None
         sentence = " ".join(words)
         if stored:
-            change = {"sentences": [sentence], "excluded": False}
-            open_store(self._learner.store_path).edit({stored.id: change}, "correct in a chat")
-        episode_id = (
-            stored.id if stored else self._album.add(replace(self._seen, labels=Labels((sentence,))))[0]
-        )
+            episode_id, change = stored.id, {"sentences": [sentence], "excluded": False}
+            open_store(self._learner.store_path).edit({episode_id: change}, "correct in a chat")
+        else:
+            episode_id, _ = self._album.add(replace(self._seen, labels=Labels((sentence,))))
         self.waiting[episode_id] = words
         counts = Counter(
             word for each in self.waiting.values() for word in each if lexicon.known(word) is None

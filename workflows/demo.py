@@ -3,31 +3,27 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
-
 from ..collector import Desk, LockstepClock, Plan, Robot, collect, open_robot, read_plan
-from ..collector.robot import Sample
 from ..model import Config, Translator
 from ..registry import load, runs
 from ..simulator import World, serve
 from ..storage import open_store
-from ..trainer.data import select
 from ..trainer.job import Request, Trained, train
 from ..trainer.report import Showing, write_report
+from ..trainer.selection import select
 from ..trainer.translation import Translation
 from ..trainer.watching import Watcher
 from . import trial_sheet
 from .acting import Actor
+from .film import Film
 from .trials import Trial, run_trials, tally
 
 PLAN, TAKES = "cubes", 2
 STORE, MODEL, SHEET, REPORT = Path("episodes.zarr"), Path("model"), Path("trials.csv"), Path("report")
 FILMED_EVERY = 4  # of the held-out patterns
-FILM_SIZE, FILM_STEP_MS = (270, 360), 100  # three times life
 
 
 @dataclass(frozen=True)
@@ -44,7 +40,7 @@ def run_demo(config: Config, watcher: Watcher) -> Demo:
     trained = train(Request(Translation(select(open_store(STORE))), config, "demo"), watcher)
     load(trained.model_uri).bundle.save(MODEL)
 
-    translator, film, trials = load(MODEL), list[Image.Image](), list[Trial]()
+    translator, film, trials = load(MODEL), Film(), list[Trial]()
     for trial in trial_sheet.written(try_out(translator, plan, 2 * config.seed + 1, film), SHEET):
         trials.append(trial)
         watcher.show("Obeying", len(trials), len(plan.patterns))
@@ -52,12 +48,7 @@ def run_demo(config: Config, watcher: Watcher) -> Demo:
 
     watcher.show("Writing the report", 0, 1)
     REPORT.mkdir()
-    # One palette for all, so that a picture need hold only what has changed since the last.
-    palette = Image.fromarray(np.vstack([np.asarray(each) for each in film[::7]])).quantize(
-        128, Image.Quantize.MAXCOVERAGE
-    )
-    first, *rest = (each.quantize(palette=palette, dither=Image.Dither.NONE) for each in film)
-    first.save(REPORT / "obeying.gif", save_all=True, append_images=rest, duration=FILM_STEP_MS, loop=0)
+    film.save(REPORT / "obeying.gif")
     failures = [f"{each.sentence} in {each.scene}: {each.failure}" for each in trials if each.failure]
     showing = Showing((REPORT / "obeying.gif").read_bytes(), tally(trials), failures)
     curves = runs.learning_curves(trained.model_uri)
@@ -73,18 +64,17 @@ def record(plan: Plan, store_path: Path, seed: int, show: Callable[[str, int, in
             show("Recording", done, len(plan.patterns) * (plan.repeats or 1))
 
 
-def try_out(translator: Translator, plan: Plan, seed: int, film: list[Image.Image]) -> Iterator[Trial]:
+def try_out(translator: Translator, plan: Plan, seed: int, film: Film) -> Iterator[Trial]:
     """Some held-out patterns, chosen beforehand, are added to `film`, whether they pass or fail."""
     filmed = [pattern for pattern in plan.patterns if pattern.labels.split == "test"][::FILMED_EVERY]
     with simulated(seed) as (world, robot):
         actor = Actor(robot, translator, Desk(is_attended=False))
         for pattern in plan.patterns:
-
-            def on_step(sample: Sample, sentence: str = pattern.labels.sentences[0]) -> None:
-                film.append(_still(world.overview(*FILM_SIZE), np.asarray(sample.frame), sentence))
-
             alone = replace(plan, patterns=(pattern,))
-            yield from run_trials(actor, alone, on_step) if pattern in filmed else run_trials(actor, alone)
+            if pattern in filmed:
+                yield from run_trials(actor, alone, partial(film.shoot, world, pattern.labels.sentences[0]))
+            else:
+                yield from run_trials(actor, alone)
 
 
 @contextmanager
@@ -93,15 +83,3 @@ def simulated(seed: int) -> Iterator[tuple[World, Robot]]:
     world = World(clock.now_s, seed)
     with serve(world) as port, open_robot("127.0.0.1", port, clock, "prae demo") as robot:
         yield world, robot
-
-
-def _still(overview: NDArray[np.uint8], frame: NDArray[np.uint8], sentence: str) -> Image.Image:
-    height, width = FILM_SIZE
-    picture = Image.new("RGB", (width + frame.shape[1] + 24, height), "white")
-    picture.paste(Image.fromarray(overview))
-    picture.paste(Image.fromarray(frame), (width + 12, height - frame.shape[0] - 12))
-    pen, small = ImageDraw.Draw(picture), ImageFont.load_default(13)
-    pen.text((width + 12, 12), "A simulated NAO is told", "dimgray", small)
-    pen.text((width + 12, 34), f'"{sentence}"', "black", ImageFont.load_default(17))
-    pen.text((width + 12, height - frame.shape[0] - 32), "and sees", "dimgray", small)
-    return picture

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core import Signature, no_formula
-from ..storage import Store, StoreError, bone_positions, write_animation
+from ..storage import ExportError, Store, StoreError, bone_positions, write_animation
 
 PLOTS, FILMS = (".png", ".pdf", ".svg"), (".gif", ".mp4")
 MOST_PLOTTED = 10  # joints
@@ -25,8 +25,10 @@ def write_motion(
             raise StoreError("An animation needs a skeleton, as BVH and KIT stores have. Try .png.")
         positions_m = bone_positions(store.skeleton, signature, motion)
         write_animation(path, store.skeleton, positions_m, signature.period_s or 1)
-    else:
+    elif path.suffix.lower() == ".csv":
         path.write_text(motion_as_csv(motion, signature), encoding="utf-8")
+    else:
+        raise ExportError(f"{path} must end in one of .csv, {', '.join(PLOTS + FILMS)}.")
 
 
 def motion_as_csv(motion: NDArray[np.float32], signature: Signature) -> str:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..core import did_you_mean
 from ..model import Translator, bare_words
 from ..storage import Episode, Store
-from ..trainer.data import DataError, joints_of, require_match, vision_of
+from ..trainer.selection import DataError, joints_of, require_match, vision_of
 
 
 def describe_episodes(

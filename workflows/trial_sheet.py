@@ -13,7 +13,7 @@ from .trials import Trial, tally
 def written(trials: Iterable[Trial], path: Path) -> Iterator[Trial]:
     """Row by row, because trials with a real robot take an afternoon. With no trial, no file is made."""
     for number, trial in enumerate(trials):
-        with path.open("a" if number else "x", newline="", encoding="utf-8") as file:
+        with path.open("a" if number else "x", newline="", encoding="utf-8-sig") as file:
             header = [] if number else [["passed", *(field.name for field in fields(Trial))]]
             csv.writer(file).writerows([*header, [int(not trial.failure), *map(no_formula, astuple(trial))]])
         yield trial

@@ -56,9 +56,8 @@ class Examples:
         lots = random.random(words.shape) * words
         is_whole = random.random((size, 1)) >= config.word_dropout
         kept_words = is_whole | (lots > 0.6) | (lots == lots.max(axis=1, keepdims=True))
-        light = random.normal(0, config.light_change, (size, 1)) + random.normal(
-            0, config.light_change / 3, (size, 3)
-        )
+        brightness = random.normal(0, config.light_change, (size, 1))
+        light = brightness + random.normal(0, config.light_change / 3, (size, 3))
         kept_units = (random.random((size, config.embedding_size)) >= config.dropout) / (1 - config.dropout)
         shifts = random.integers(-config.shift_pixels, config.shift_pixels + 1, (size, 2))
         factors = (
@@ -67,9 +66,8 @@ class Examples:
         return Draw(torch.from_numpy(rows), torch.from_numpy(shifts), *factors)
 
     def gather(self, draw: Draw) -> Batch:
-        down, across = (torch.arange(SIDE, device=draw.rows.device) + draw.shifts.T[:, :, None]).clamp(
-            0, SIDE - 1
-        )
+        pixels = torch.arange(SIDE, device=draw.rows.device)
+        down, across = (pixels + draw.shifts.T[:, :, None]).clamp(0, SIDE - 1)
         shifted = self.pictures[draw.rows[:, None, None], down[:, :, None], across[:, None, :]]
         kinds = self.kinds[draw.rows]
         pictures = (as_floats(shifted) * draw.gains[:, :, None, None]).clamp(max=1)

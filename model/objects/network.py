@@ -44,17 +44,15 @@ class MultimodalAutoencoder(nn.Module):
 
     def see(self, pictures: Tensor) -> Tensor:
         """(B, E)"""
-        return cast(
-            Tensor, self.picture_branch((2 * pictures - 1).contiguous(memory_format=torch.channels_last))
-        )
+        centred = (2 * pictures - 1).contiguous(memory_format=torch.channels_last)
+        return cast(Tensor, self.picture_branch(centred))
 
     def merge(self, seen: Tensor | None, words: Tensor | None) -> Tensor:
         """The embedding (B, E). What is not given is zeros."""
         heard = None if words is None else self.word_branch(words)
         blank = torch.zeros_like(cast(Tensor, heard if seen is None else seen))
-        return cast(
-            Tensor, self.merger(torch.cat([blank if each is None else each for each in (seen, heard)], dim=1))
-        )
+        halves = [blank if each is None else each for each in (seen, heard)]
+        return cast(Tensor, self.merger(torch.cat(halves, dim=1)))
 
     def word_logits(self, embedding: Tensor) -> Tensor:
         return cast(Tensor, self.word_decoder(embedding))

@@ -20,10 +20,8 @@ def compute_gradients(
     (rank, workers), count = place_in_group(), len(batch.words)
     mine = slice(rank, None, workers)
     pictures, words = batch.pictures[mine], batch.words[mine]
-    seen, some_words = (
-        network.see(pictures) * batch.draw.kept_units[mine],
-        words * batch.draw.kept_words[mine],
-    )
+    seen = network.see(pictures) * batch.draw.kept_units[mine]
+    some_words = words * batch.draw.kept_words[mine]
     modes = []  # each an embedding, and the words and the picture to be made of it
     if config.both:
         modes.append((network.merge(seen, words), words, pictures))
@@ -37,10 +35,8 @@ def compute_gradients(
     word_loss = functional.binary_cross_entropy_with_logits(
         network.word_logits(embeddings), wanted_words, reduction="sum"
     ) / (count * len(modes))
-    turns = (
-        torch.arange(count, device=words.device)[mine] % len(modes),
-        torch.arange(len(words), device=words.device),
-    )
+    mode_of_row = torch.arange(count, device=words.device)[mine] % len(modes)
+    turns = mode_of_row, torch.arange(len(words), device=words.device)
     picture_loss = _picture_errors(network.draw(embeddings[turns]), wanted_pictures[turns]).sum() / count
     total = word_loss + config.picture_weight * picture_loss
     return summed(network, total, torch.stack([total, word_loss, picture_loss]))

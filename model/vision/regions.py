@@ -10,6 +10,7 @@ from torch.nn import functional
 from .encoder import Footage, FrameEncoder, OnProgress, resized
 
 SIZE = (60, 80)
+PLACES = torch.cartesian_prod(*(torch.linspace(-1, 1, count) for count in SIZE))  # (pixels, 2)
 REGION_COUNT = 8
 DARK = 0.03  # added before the logarithm, below which a pixel's colour is mostly noise
 BRIGHTNESS_WEIGHT = 0.3  # against hue, as the faces of one object differ in brightness
@@ -52,9 +53,8 @@ class RegionEncoder(FrameEncoder):
             apart = torch.cdist(points, centres).amin(dim=1)
             if apart.max() < LEAST_APART:
                 break
-            centres = torch.cat(
-                [centres, points[(weights * apart**2 * (apart >= LEAST_APART)).argmax()][None]]
-            )
+            farthest = (weights * apart**2 * (apart >= LEAST_APART)).argmax()
+            centres = torch.cat([centres, points[farthest][None]])
         for _ in range(ROUNDS):
             shares = functional.one_hot(torch.cdist(points, centres).argmin(dim=1), len(centres)).T * weights
             centres = (shares @ points + 1e-6 * centres) / (shares.sum(dim=1, keepdim=True) + 1e-6)
@@ -65,9 +65,8 @@ class RegionEncoder(FrameEncoder):
         colours, flatness = _colours(frames)
         nearness = 2 * colours @ self.colours.T - self.colours.square().sum(dim=1)
         members = (nearness / SOFTNESS**2).softmax(dim=2) * flatness[..., None]  # (T, pixels, regions)
-        places = torch.cartesian_prod(*(torch.linspace(-1, 1, count) for count in SIZE))
         shares = members.mean(dim=1)[..., None]
-        middles = members.transpose(1, 2) @ places / len(places) / (shares + LEAST_SHARE)
+        middles = members.transpose(1, 2) @ PLACES / len(PLACES) / (shares + LEAST_SHARE)
         return torch.cat([shares.sqrt(), middles], dim=2).flatten(1)
 
 

@@ -26,11 +26,9 @@ class ThumbnailEncoder(FrameEncoder):
         for done, read in enumerate(footage):
             on_progress(done + 1, len(footage))
             pixels = _thumbnails(read()).double()
-            count, sums, products = (
-                count + len(pixels),
-                sums + pixels.sum(dim=0),
-                products + pixels.T @ pixels,
-            )
+            count += len(pixels)
+            sums += pixels.sum(dim=0)
+            products += pixels.T @ pixels
         covariance = products / count - torch.outer(sums, sums) / count**2
         components = torch.linalg.eigh(covariance).eigenvectors[:, -FEATURE_COUNT:].flip(1)
         # An eigenvector's sign is the library's whim. Fixing it makes the features repeatable.

@@ -20,7 +20,7 @@ import yaml
 from made_up import PRAE, recording, store_of
 from ray.autoscaler._private.util import prepare_config, validate_config
 
-from prae.cli import main
+from prae.cli import commands
 
 ROOT = Path(__file__).resolve().parents[2]
 INFRA = ROOT / "infra"
@@ -130,7 +130,7 @@ def test_the_rayjob_has_valid_pods_a_token_and_a_command_that_prae_takes():
         pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "ray"}, **group["template"]}
         kubernetes_validate.validate(pod, "1.34", strict=True)
     _, name, *arguments = shlex.split(job["entrypoint"])
-    assert main.prae.commands[name].make_context(name, arguments).params["data"] == "s3://lab/cubes"
+    assert commands.prae.commands[name].make_context(name, arguments).params["data"] == "s3://lab/cubes"
 
 
 def test_the_launcher_file_meets_rays_schema_and_starts_with_a_token():

@@ -162,6 +162,16 @@ def test_what_the_cluster_cannot_do_is_refused(lab):
         assert "Traceback" not in result.stderr
 
 
+def test_the_doctor_checks_the_jobs_api_and_its_token(lab):
+    def cluster(**environment):
+        checks = json.loads(lab.prae("doctor", "--address", lab.jobs_api, "--json", **environment).stdout)
+        return next(check for check in checks["checks"] if check["name"] == "cluster")
+
+    refused = cluster(RAY_AUTH_TOKEN="wrong")
+    assert (cluster()["status"], refused["status"]) == ("ok", "failed")
+    assert "wants its token" in refused["found"]
+
+
 def test_collect_push_tune_promote_pull_and_act(lab):
     robot, store = ["--robot-ip", "127.0.0.1"], lab.storage.url("cubes")
     with lab.started(

@@ -22,7 +22,7 @@ from outside_files import bvh_text, mmm_motion, mmm_text, walk, write
 from PIL import Image
 from test_import import source, write_episode  # noqa: F401
 
-from prae.cli import main
+from prae.cli import commands
 from prae.collector import read_plan
 from prae.registry.connection import tracking_uri
 from prae.registry.publishing import publish
@@ -61,7 +61,7 @@ def commands_of(page):
 
 
 def parse(arguments):
-    command = main.prae
+    command = commands.prae
     while isinstance(command, click.Group):
         name, *arguments = arguments
         command = command.commands[name]

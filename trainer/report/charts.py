@@ -7,15 +7,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
 
 from ...model import Translator
-from ..data import joints_of
+from ...registry.record import Curves
 from ..outcomes import Outcome, act_from_still
 from ..score_text import ROWS
 from ..scores import Count, Scores
+from ..selection import joints_of
 from .drawing import BLUE, GREY, Picture, label
 
 MOST_JOINTS = 10
-
-Curves = Mapping[int, Mapping[str, float]]  # losses by step and name
 
 
 def score_bars(scores: Mapping[str, Scores]) -> Picture:
@@ -45,9 +44,8 @@ def learning_curves(curves: Curves | None) -> Picture:
     )
     figure = Figure((2.1 * len(names), 2.3))
     for axes, name in zip(figure.subplots(1, len(names), squeeze=False)[0], names, strict=True):
-        steps, losses = zip(
-            *((step, row[name]) for step, row in sorted(curves.items()) if name in row), strict=True
-        )
+        steps = sorted(step for step, row in curves.items() if name in row)
+        losses = [curves[step][name] for step in steps]
         axes.plot(steps, losses, color=BLUE, linewidth=1, marker="." if len(steps) < 20 else None)
         axes.set(title=name, xlabel="step")
         axes.xaxis.set_major_locator(MaxNLocator(3, integer=True))

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from ...model.objects import ObjectModel
+from ...registry.record import Curves
 from ...storage import SPLITS, Store
 from ..object_scores import ObjectScores, Shown, is_right, meaning, score_objects, shown, table
 from ..objects import Objects
@@ -25,7 +26,7 @@ Tile = tuple[str, NDArray[np.uint8]]
 
 
 def write_object_report(
-    model: ObjectModel, name: str, store: Store, curves: charts.Curves | None, folder: Path
+    model: ObjectModel, name: str, store: Store, curves: Curves | None, folder: Path
 ) -> dict[str, ObjectScores]:
     episodes = Objects.of(store).episodes
     examples = {

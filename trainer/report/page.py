@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...model import Translator
+from ...registry.record import Curves
 from ...storage import SPLITS, Store
 from .. import score_text
-from ..data import Selection, select_to_score
 from ..outcomes import try_episodes
 from ..scores import Scores, add_up, judge_of, sample
+from ..selection import Selection, select_to_score
 from . import charts, tables
 from .drawing import house_style
 from .html import write_page
@@ -40,7 +41,7 @@ def write_report(
     translator: Translator,
     name: str,
     store: Store,
-    curves: charts.Curves | None,
+    curves: Curves | None,
     folder: Path,
     showing: Showing | None = None,
 ) -> Report:

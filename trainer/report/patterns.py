@@ -55,16 +55,14 @@ def _cells(outcomes: Sequence[Outcome]) -> Cells:
     for outcome in outcomes:
         episode = outcome.episode
         patterns[episode.motion or episode.sentences[0], episode.scene or ""].append(outcome)
-    if all(
-        scene and len({o.episode.split for o in members}) == 1 for (_, scene), members in patterns.items()
-    ):
+    is_mixed = any(len({each.episode.split for each in members}) > 1 for members in patterns.values())
+    if not is_mixed and all(scene for _, scene in patterns):
         return patterns
     cells = defaultdict(list)
     for (row, scene), members in patterns.items():
         for outcome in members:
-            cells[row, f"{outcome.episode.split}: {scene}" if scene else outcome.episode.split].append(
-                outcome
-            )
+            split = outcome.episode.split
+            cells[row, f"{split}: {scene}" if scene else split].append(outcome)
     return cells
 
 

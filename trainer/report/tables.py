@@ -1,12 +1,11 @@
 """The report's tables of episodes: the failures for the page, and every episode for a spreadsheet."""
 
-import csv
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...core import no_formula
 from ...model import Translator
+from ...storage.spreadsheet import write_table
 from ..judge import Judge
 from ..outcomes import Outcome, act_from_still
 from ..score_text import ROWS
@@ -32,13 +31,7 @@ class Failure:
 def failures(translator: Translator, outcomes: Sequence[Outcome], judge: Judge) -> tuple[list[Failure], int]:
     """The worst failures, and how many episodes failed in all."""
     failing = [each for each in outcomes if _failed(each)]
-    failing.sort(
-        key=lambda o: (
-            o.right["act_still"] and o.right["describe"],
-            o.episode.split == "train",
-            -o.rmse_still,
-        )
-    )
+    failing.sort(key=_worst_first)
     shown = failing[:MOST_FAILURES]
     wrong = [each for each in shown if not each.right["act_still"] and not each.refused]
     nearest = judge.nearest(act_from_still(translator, wrong)) if wrong else []
@@ -57,7 +50,7 @@ def write_episodes(outcomes: Sequence[Outcome], path: Path) -> None:
         ]
         for o in sorted(outcomes, key=lambda outcome: outcome.episode.id)
     ]
-    _write_csv(path, [[*header, "rmse_still", *checks], *rows])
+    write_table(path, [[*header, "rmse_still", *checks], *rows])
 
 
 def write_scores(scores: Mapping[str, Scores], path: Path) -> None:
@@ -67,14 +60,13 @@ def write_scores(scores: Mapping[str, Scores], path: Path) -> None:
             if (value := getattr(each, name)) is not None:
                 count = value if isinstance(value, Count) else (None, None)
                 rows.append([split, name, each.metrics()[name], each.baselines[name], *count])
-    _write_csv(path, rows)
+    write_table(path, rows)
 
 
 def _failed(outcome: Outcome) -> list[str]:
     return [title for name, title in CHECKS.items() if not outcome.right.get(name, True)]
 
 
-def _write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
-    # The byte-order mark tells Excel that this is UTF-8.
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file).writerows(map(no_formula, row) for row in rows)
+def _worst_first(outcome: Outcome) -> tuple[bool, bool, float]:
+    is_translated = outcome.right["act_still"] and outcome.right["describe"]
+    return is_translated, outcome.episode.split == "train", -outcome.rmse_still

@@ -29,7 +29,7 @@ class Teacher:
             self.simulator = SimulatedTeacher(pictures)
 
     def typing(self, lines: Iterable[str]) -> Lessons:
-        return _attempts(partial(self._told, line) for line in lines if line.strip())
+        return _attempts(partial(self._told, line) for line in lines)
 
     def speaking(self, microphone: Microphone) -> Lessons:
         if not isinstance(camera := self._pictures, LiveCamera):

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .console import print_coverage, say, show_prompt
+from .console import has_terminal, print_coverage, say, show_prompt
 from .options import data_option, json_option, tidy_name
 from .output import print_json
-from .robot_options import announce_page, has_terminal, link_options, page_options, port_and_login
+from .robot_options import announce_page, link_options, page_options, port_and_login
 
 if TYPE_CHECKING:
     from ..collector import Plan

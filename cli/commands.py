@@ -1,0 +1,64 @@
+"""All the commands, and the one place where an error becomes a message and an exit code."""
+
+import click
+
+from ..core import PraeError
+from .collecting import collect
+from .data import data
+from .demo import demo
+from .doctor import doctor
+from .models import models
+from .objects import objects
+from .output import remark
+from .plans import plan
+from .scoring import evaluate, report
+from .simulating import sim
+from .training import train, tune
+from .translating import act, describe
+
+
+@click.group(
+    commands=[
+        act,
+        collect,
+        data,
+        demo,
+        describe,
+        doctor,
+        evaluate,
+        models,
+        objects,
+        plan,
+        report,
+        sim,
+        train,
+        tune,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110},
+)
+@click.version_option(package_name="prae")
+def prae() -> None:
+    """Teach a NAO robot language: record episodes, train a model, and translate both ways.
+
+    \b
+    Example:
+      prae demo
+    """
+
+
+def run() -> int:
+    """Run the command that `sys.argv` names, and give its exit code."""
+    try:
+        return prae(standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return error.exit_code
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "prae"
+        remark(f"Error: {error.format_message()} See `{command} --help`.")
+        return error.exit_code
+    except (click.ClickException, PraeError, OSError) as error:
+        remark(f"Error: {error}")
+        return 1
+    except click.Abort:
+        raise KeyboardInterrupt from None

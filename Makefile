@@ -8,8 +8,9 @@ demo: install
 	$(BIN)/prae demo
 	@echo "To have the prae command, first run: source .venv/bin/activate"
 
+# Two files at a time, since many tests spend their time waiting for Ray or for a robot's clock.
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

@@ -23,5 +23,6 @@ def main() -> None:
 
         sys.exit(run())
     except KeyboardInterrupt:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # another then ends Python's own clean-up, in silence
         print("Interrupted. All that was saved is kept.", file=sys.stderr)
         sys.exit(130)

@@ -3,38 +3,23 @@
 import gc
 import importlib
 import os
-import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 
+from ..core.signals import noting_signals
 from .clock import Clock
 from .desk import Desk
 
 SWITCH_INTERVAL_S = 0.0002
 
 
-@contextmanager
-def quitting_on_signals(desk: Desk) -> Iterator[list[int]]:
-    """Yields the signals that have come.
+def quitting_on_signals(desk: Desk) -> AbstractContextManager[list[int]]:
+    """They raise nothing, so none can cut short a save, or the putting back of the robot's settings."""
 
-    They raise nothing, so none can cut short a save, or the putting back of the robot's settings.
-    """
-    received: list[int] = []
-
-    def on_signal(number: int, frame: object) -> None:
-        received.append(number)
+    def quit_soon() -> None:
         desk.is_quitting = True
 
-    numbers: list[int] = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as nohup leaves it
-        numbers.append(signal.SIGHUP)
-    earlier = {number: signal.signal(number, on_signal) for number in numbers}
-    try:
-        yield received
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
+    return noting_signals(quit_soon)
 
 
 def favour_the_beat(clock: Clock) -> None:

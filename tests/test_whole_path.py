@@ -65,7 +65,7 @@ def wait_for(condition, seconds):
 
 def live_processes(session_id):
     listing = subprocess.run(
-        ["ps", "-o", "stat=,args=", "-s", str(session_id)], capture_output=True, text=True
+        ["ps", "-ww", "-o", "stat=,args=", "-s", str(session_id)], capture_output=True, text=True
     )
     return [line for line in listing.stdout.splitlines() if not line.startswith("Z")]
 
@@ -123,6 +123,18 @@ def test_ctrl_c_leaves_its_folder_nothing_running_and_no_model(lab, run):
     assert Path("prae-runs/cubes/inputs.json").exists()
     assert run("models", "list", "--json").json == {"models": []}
     assert [each.info.status for each in runs_of("cubes")] == ["KILLED"]
+
+
+def test_ctrl_c_while_ray_starts_leaves_nothing_running(cubes):
+    command = [PRAE, "train", "--name", "cubes", "--data", cubes.path]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
+        try:
+            wait_for(lambda: any("agent" in line for line in live_processes(process.pid)), seconds=120)
+        finally:
+            process.send_signal(signal.SIGINT)
+        errors = process.communicate(timeout=120)[1]
+    assert (process.returncode, errors.splitlines()[-1][:12]) == (130, "Interrupted.")
+    wait_for(lambda: not live_processes(process.pid), seconds=5)
 
 
 def test_tune_scores_on_held_back_episodes_and_registers_the_winner(lab):

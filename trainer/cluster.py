@@ -8,15 +8,17 @@ import socket
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 from unittest.mock import DEFAULT, patch
 
+import psutil
 import ray
 from ray._private import ray_constants
 from ray._private.node import Node
 
 from ..core import PraeError
+from ..core.signals import uninterrupted
 
 ALWAYS = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -58,7 +60,7 @@ def ray_session(address: str | None = None, verbose: bool = False) -> Iterator[N
                 _join(address, verbose)
             yield
         finally:
-            ray.shutdown()
+            _stop()
 
 
 def _start_private(verbose: bool) -> None:
@@ -66,6 +68,9 @@ def _start_private(verbose: bool) -> None:
     # metadata addresses where it is. The autoscaler has nothing to scale.
     left_out = ["start_api_server", "start_monitor", *([] if verbose else ["start_log_monitor"])]
     with (
+        # Interrupted as it starts, Ray loses track of its processes, or crashes ours. This also takes SIGTERM
+        # back from Ray.
+        uninterrupted(),
         patch.multiple(Node, **dict.fromkeys(left_out, DEFAULT)),
         # This process read the loopback setting when it imported Ray, so it is given it directly.
         patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
@@ -101,6 +106,19 @@ def _join(address: str, verbose: bool) -> None:
         )
     except (OSError, OverflowError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise ClusterError(f"Cannot join the Ray cluster at {address}: {error}") from error
+
+
+def _stop() -> None:
+    """Ray ends the processes that it started, but those of theirs that are still starting would live on."""
+    with uninterrupted():
+        node, descendants = ray._private.worker._global_node, []
+        for _, process in node.live_processes() if node else []:
+            with suppress(psutil.NoSuchProcess):
+                descendants += psutil.Process(process.pid).children(recursive=True)
+        ray.shutdown()
+        for each in descendants:
+            with suppress(psutil.NoSuchProcess):
+                each.kill()
 
 
 @contextmanager

@@ -54,7 +54,7 @@ class LeanTrainer(DataParallelTrainer):
         try:
             while not ray.wait([running], timeout=WAKE_EVERY_S)[0]:
                 self._meanwhile()
-        except BaseException:
+        except Exception:  # after Ctrl-C there is no need, as Ray is stopped or left at once
             ray.wait([controller.abort.remote()], timeout=ABORT_TIMEOUT_S)
             raise
         ray.get(running)

@@ -14,15 +14,24 @@ def main() -> None:
     # Searching torch, Ray and MLflow for garbage, as they load and at exit, takes seconds.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    # A closed terminal or a `kill` then ends a command as Ctrl-C does: robots are left safe, and Ray stops.
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, signal.default_int_handler)
+    interruptions = []
+
+    def interrupt(number: int, frame: object) -> None:
+        interruptions.append(number)
+        raise KeyboardInterrupt
+
+    # A closed terminal or a `kill` ends a command as Ctrl-C does: robots are left safe, and Ray stops.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, interrupt)
     try:
         from .commands import run
 
         sys.exit(run())
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, Exception) as error:
+        # A library that is interrupted as it loads may raise an error of its own instead.
+        if isinstance(error, Exception) and not interruptions:
+            raise
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # another then ends Python's own clean-up, in silence
         print("Interrupted. All that was saved is kept.", file=sys.stderr)
         sys.exit(130)

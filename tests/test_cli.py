@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import click
@@ -132,3 +134,20 @@ def test_a_mistake_in_the_options_is_one_line_too(run, arguments, message):
     result = run(*arguments)
     [line] = result.err.splitlines()
     assert (result.code, message in line) == (2, True)
+
+
+@pytest.mark.parametrize(("before", "code"), [("signal.raise_signal(signal.SIGINT)", 130), ("pass", 1)])
+def test_an_error_that_ctrl_c_causes_in_a_library_is_no_traceback(before, code):
+    program = f"""
+import signal
+from prae.cli import commands, main
+def load_a_library():
+    try:
+        {before}
+    finally:
+        raise ImportError
+commands.run = load_a_library
+main.main()
+"""
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (result.returncode, "Traceback" in result.stderr) == (code, code == 1)

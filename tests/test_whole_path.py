@@ -129,7 +129,8 @@ def test_ctrl_c_while_ray_starts_leaves_nothing_running(cubes):
     command = [PRAE, "train", "--name", "cubes", "--data", cubes.path]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
         try:
-            wait_for(lambda: any("agent" in line for line in live_processes(process.pid)), seconds=120)
+            # The raylet's own line names its agents too.
+            wait_for(lambda: sum("agent.py" in line for line in live_processes(process.pid)) > 1, seconds=120)
         finally:
             process.send_signal(signal.SIGINT)
         errors = process.communicate(timeout=120)[1]

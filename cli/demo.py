@@ -9,7 +9,7 @@ import click
 from .folders import new_folder
 from .kinds import Translating
 from .options import json_option
-from .output import print_json, print_trials
+from .output import print_json, print_trials, remark
 from .progress import progress_bars
 
 
@@ -29,6 +29,7 @@ def demo(out: Path | None, seed: int, as_json: bool) -> None:
       prae demo --out first-look
     """
     out = new_folder(out, "prae-demo")
+    remark(f"Recording, training and trying a model in {out}. It takes about five minutes.")
     from ..trainer.settings import make_config
     from ..workflows.demo import run_demo
     from ..workflows.trials import tally

@@ -28,8 +28,9 @@ if TYPE_CHECKING:
 @login_options
 @click.option("--webcam", type=click.IntRange(0, 99), metavar="N", help="Look through this one.")
 def chat(model: str, image: Path | None, data: str, **link: Any) -> None:
-    """Ask a model what it sees or to imagine something, correct it, and teach it new words.
+    """Talk with a model about objects.
 
+    Ask what it sees or have it imagine something, correct it, and teach it new words.
     What you teach is saved in the store at once. What it learns becomes a new version when you quit.
 
     \b

@@ -72,8 +72,9 @@ def collect(
     as_json: bool,
     **what: Any,
 ) -> None:
-    """Record a NAO's arms and camera, with keys, the robot's head button, or a page.
+    """Record a NAO's arms and camera.
 
+    Answer with keys, the robot's head button, or a page.
     With neither --plan nor --sentence, you guide the limp arms, and type what each take shows.
 
     \b

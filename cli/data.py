@@ -97,7 +97,7 @@ def verify(data: str, as_json: bool) -> None:
     elif damaged:
         click.echo("\n".join(f"{name}: {problem}" for name, problem in damaged.items()))
     else:
-        click.echo(f"All {count} episodes are whole.")
+        click.echo(f"Read {count} episode(s), and found no damage.")
     if damaged:
         raise click.exceptions.Exit(1)
 
@@ -107,7 +107,7 @@ def verify(data: str, as_json: bool) -> None:
 @page_options
 @data_option
 def view(plan_name: str | None, page_host: str, page_port: int | None, data: str) -> None:
-    """Serve a page on which to scrub through, relabel and exclude episodes, until Ctrl-C.
+    """Watch, relabel and exclude episodes on a page, until Ctrl-C.
 
     \b
     Example:

@@ -20,7 +20,7 @@ from .progress import progress_bars
 @click.option("--seed", type=click.IntRange(0, 2**30), default=0, help="Of the scenes and of training.")
 @json_option
 def demo(out: Path | None, seed: int, as_json: bool) -> None:
-    """Record a simulated NAO, train and register a model, and see whether the robot obeys it.
+    """Record a simulated NAO, train a model, and see the robot obey.
 
     It takes about five minutes on two cores.
 

@@ -26,9 +26,9 @@ def doctor(
     data: str,
     as_json: bool,
 ) -> None:
-    """Check the install, disk, store, registry, cluster and robot, and say what to do.
+    """Check this computer and the robot, and say what to do.
 
-    Exits with 1 if a check fails.
+    It covers the install, disk, store, registry and cluster, and exits with 1 if a check fails.
 
     \b
     Example:

@@ -27,7 +27,9 @@ def relabel(
     data: str,
     as_json: bool,
 ) -> None:
-    """Change the sentences, scene or motion of episodes (IDS, or their first digits).
+    """Change the sentences, scene or motion of episodes.
+
+    Of IDS, the first digits are enough.
 
     \b
     Example:
@@ -98,7 +100,9 @@ def split(
     data: str,
     as_json: bool,
 ) -> None:
-    """Move episodes to a split: those with these IDS, those of a scene or motion, or a drawn share.
+    """Move episodes to a split.
+
+    Choose them by IDS, by scene or motion, or as a share that is drawn at random.
 
     \b
     Example:

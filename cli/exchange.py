@@ -95,7 +95,9 @@ def import_(
 @data_option
 @json_option
 def export(out: Path, format_name: str | None, data: str, as_json: bool, **choices: Any) -> None:
-    """Write episodes (IDS, or all) to the new folder OUT, or one to a video file.
+    """Write episodes in another format.
+
+    Those with these IDS, or all, go to the new folder OUT. One alone may go to a video file.
 
     \b
     Example:
@@ -121,7 +123,7 @@ def export(out: Path, format_name: str | None, data: str, as_json: bool, **choic
 @data_option
 @json_option
 def merge(sources: tuple[str, ...], data: str, as_json: bool) -> None:
-    """Copy the episodes of other stores into this one, with their ids and labels.
+    """Copy other stores' episodes here, with their ids and labels.
 
     \b
     Example:
@@ -139,7 +141,7 @@ def merge(sources: tuple[str, ...], data: str, as_json: bool) -> None:
 @data_option
 @json_option
 def push(destination: str, data: str, as_json: bool) -> None:
-    """Copy to another store, local or on S3, the episodes and label edits that it lacks.
+    """Give another store, local or on S3, what it lacks of this one.
 
     It can be cut short and repeated. A label that was edited at the DESTINATION is never overwritten.
 
@@ -167,7 +169,7 @@ def push(destination: str, data: str, as_json: bool) -> None:
         print_json(asdict(result))
     else:
         click.echo(
-            f"Added {result.added} episodes, and relabelled {result.relabelled} of the "
+            f"Added {result.added} episode(s), and relabelled {result.relabelled} of the "
             f"{result.already_present} that were there already. {destination} now has {result.episodes}."
         )
     if result.damaged:
@@ -190,7 +192,7 @@ def _report_added(result: "Additions", data: str, as_json: bool) -> None:
         print_json(vars(result))
     else:
         click.echo(
-            f"Added {result.added} episodes; {result.already_present} were there already. "
+            f"Added {result.added} episode(s); {result.already_present} were there already. "
             f"{data} now has {result.episodes}."
         )
 

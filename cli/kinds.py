@@ -65,7 +65,7 @@ class Translating:
             fate = "train one autoencoder" if config.unpaired_rows else "left out"
             remark(f"{lone} are unpaired, and {fate}.")
         seeing = "no vision" if selection.vision == "none" else selection.vision
-        remark(f"{len(selection.split('train'))} training episodes, with {seeing}; preset {preset}.")
+        remark(f"{len(selection.split('train'))} training episode(s), with {seeing}; preset {preset}.")
         return Translation(selection, parent), config
 
     def evaluate(self, bundle: "Bundle", store: "Store") -> BySplit:
@@ -121,7 +121,7 @@ class Naming:
         config = layered(base, OBJECT_PRESETS, options["preset"] or "default", options["config"], overrides)
         task = Objects.of(store, parent)
         remark_left_out(task.left_out)
-        remark(f"{len(task.trained_on)} training episodes.")
+        remark(f"{len(task.trained_on)} training episode(s).")
         return task, config
 
     def evaluate(self, bundle: "ObjectBundle", store: "Store") -> BySplit:

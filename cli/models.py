@@ -57,7 +57,7 @@ def list_(as_json: bool) -> None:
 )
 @json_option
 def show(model: str, only_config: bool, as_json: bool) -> None:
-    """Show what a version was trained on, with which code and settings, and how it scored.
+    """Show a version's data, code, settings and scores.
 
     \b
     Examples:
@@ -95,7 +95,9 @@ def show(model: str, only_config: bool, as_json: bool) -> None:
 @click.option("--dry-run", is_flag=True, help="Only compare.")
 @json_option
 def promote(model: str, alias: str, dry_run: bool, as_json: bool) -> None:
-    """Give a version an ALIAS, by default champion, and show its scores against those of the last holder.
+    """Give a version an ALIAS, by default champion.
+
+    Its scores are shown against those of the last holder.
 
     \b
     Example:
@@ -130,7 +132,7 @@ def promote(model: str, alias: str, dry_run: bool, as_json: bool) -> None:
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 @json_option
 def pull(model: str, folder: Path, as_json: bool) -> None:
-    """Copy a model into a new folder, from which it runs without MLflow or Ray.
+    """Copy a model into a new folder, to run without MLflow or Ray.
 
     \b
     Example:

@@ -29,7 +29,7 @@ def objects() -> None:
 @objects.command()
 @training.training_options
 def train(**options: Any) -> None:
-    """Train a multimodal autoencoder on described pictures, and register it.
+    """Train a model on described pictures, and register it.
 
     \b
     Example:
@@ -55,7 +55,7 @@ def tune(**options: Any) -> None:
 @click.argument("images", nargs=-1, required=True, type=FILE)
 @json_option
 def name(model: str, images: tuple[Path, ...], as_json: bool) -> None:
-    """Say what each picture shows, and how sure the model is of each word.
+    """Say what each picture shows, and how sure each word is.
 
     \b
     Example:
@@ -85,7 +85,7 @@ def name(model: str, images: tuple[Path, ...], as_json: bool) -> None:
 )
 @json_option
 def imagine(model: str, words: tuple[str, ...], out: Path | None, as_json: bool) -> None:
-    """Draw a description, a single word, or words that were never seen together.
+    """Draw what some words describe, even if never seen together.
 
     \b
     Example:

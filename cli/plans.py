@@ -75,7 +75,7 @@ def copy(name: str) -> None:
 @click.option("--slower", type=float, default=1.0, help="Stretch its time by this much, from 1 to 10.")
 @data_option
 def from_take(episode_id: str, name: str | None, slower: float, data: str) -> None:
-    """Print a plan whose motion repeats a take that was guided by hand.
+    """Print a plan that repeats a take that was guided by hand.
 
     \b
     Example:

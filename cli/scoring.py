@@ -25,7 +25,7 @@ from .robot_options import model_link_options, refuse_unless
 def evaluate(
     model: str, plan: str | None, scene: str | None, motion: str | None, data: str, as_json: bool, **link: Any
 ) -> None:
-    """Score a model on each split of the store in both directions, or by trials on a robot.
+    """Score a model on the store's splits, or by trials on a robot.
 
     \b
     Examples:
@@ -59,9 +59,10 @@ def evaluate(
 @data_option
 @json_option
 def report(model: str, out: Path | None, data: str, as_json: bool) -> None:
-    """Write a page of scores, failures and figures, and log it to a registered model's MLflow run.
+    """Write a page of a model's scores, failures and figures.
 
     The page needs no other file. Beside it are its figures as PDF and SVG, and its tables as CSV.
+    All are logged to a registered model's MLflow run.
 
     \b
     Example:

@@ -84,7 +84,7 @@ def train(**options: Any) -> None:
 @click.command()
 @search_options
 def tune(**options: Any) -> None:
-    """Search for settings with Ray Tune, then train and register the best.
+    """Search for settings with Ray Tune, and register the best model.
 
     Trials are scored on episodes held back from the training split. What --set names is not searched.
     If it is interrupted, the same command carries on.

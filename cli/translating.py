@@ -40,8 +40,9 @@ def describe(
     as_json: bool,
     **link: Any,
 ) -> None:
-    """Say what the robot did in EPISODES (ids, or their first digits), or in all of them.
+    """Say what the robot did.
 
+    EPISODES are ids, or their first digits. With none, all are described.
     With --robot-ip, watch as you guide the robot's arms, and have it say what that was.
 
     \b

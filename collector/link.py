@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..core.nao import HOW_TO_GET_QI
 from .errors import LinkLostError, RefusedError, RobotError
 
 PLAIN_PORT, TLS_PORT = 9559, 9503
@@ -47,10 +48,7 @@ class Link:
         try:
             import qi
         except ImportError as error:
-            raise RobotError(
-                "Talking to a robot needs the qi package: `pip install qi`. It exists for Linux on x86-64, "
-                "and for macOS on Apple silicon with Python 3.12."
-            ) from error
+            raise RobotError(f"Talking to a robot needs the qi package. {HOW_TO_GET_QI}") from error
         self.url = f"{'tcps' if login else 'tcp'}://{host}:{port}"
         self._login, self._new_session = login, qi.Session
         self._session: Any = None

@@ -1,5 +1,9 @@
 """What the collector and the simulator must agree on about a NAO."""
 
+HOW_TO_GET_QI = (
+    "Run `pip install qi`. It exists for Linux on x86-64, and for macOS on Apple silicon with Python 3.12."
+)
+
 # Least angle, greatest angle (rad) and the motor's top speed (rad/s).
 LIMITS = {
     "LShoulderPitch": (-2.0857, 2.0857, 8.27),

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
+from ..core.nao import HOW_TO_GET_QI
 from .faults import SimulatorError
 from .relay import relay
 from .world import World
@@ -22,7 +23,7 @@ def serve(
     try:
         import qi
     except ImportError as error:
-        raise SimulatorError("The simulator needs the qi package: `pip install qi`.") from error
+        raise SimulatorError(f"The simulator needs the qi package. {HOW_TO_GET_QI}") from error
     from .audio import AudioDevice
     from .services import Scene, naoqi_services
 

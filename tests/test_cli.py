@@ -38,10 +38,41 @@ def test_a_pulled_model_runs_with_neither_ray_nor_mlflow(lab, monkeypatch):
     assert (result.returncode, imported & {"torch", "ray", "mlflow"}) == (0, {"torch"})
 
 
+@pytest.mark.parametrize(
+    ("absent", "command", "advice"),
+    [
+        ("qi", "sim", "pip install qi"),
+        (
+            "qi",
+            "collect --robot-ip 127.0.0.1 --port 1 --sentence wave --steps 3 --data new.zarr",
+            "pip install qi",
+        ),
+        ("qi", "data info", None),
+        ("qi", "describe model", None),
+        ("boto3", "data push s3://lab/cubes", "pip install '.[s3]'"),
+    ],
+)
+def test_without_a_package_a_command_works_or_says_what_to_install(lab, absent, command, advice):
+    program = f"import sys; sys.modules[{absent!r}] = None; from prae.cli.main import main; main()"
+    result = subprocess.run([sys.executable, "-c", program, *command.split()], capture_output=True, text=True)
+    if advice:
+        [line] = result.stderr.splitlines()
+        assert advice in line
+    assert result.returncode == bool(advice), result.stderr
+
+
 def test_every_command_has_an_example():
     groups = [commands.prae, *(c for c in commands.prae.commands.values() if isinstance(c, click.Group))]
     every = [command for group in groups for command in [group, *group.commands.values()]]
     assert [command.name for command in every if "Example" not in command.help] == []
+
+
+@pytest.mark.parametrize("group", ["", "data", "models", "objects", "plan"])
+def test_no_summary_of_a_command_is_cut_short(run, group, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    summaries = run(*group.split(), "--help").out.partition("Commands:")[2]
+    assert summaries
+    assert "..." not in summaries
 
 
 def test_info_and_verify(run, lab):

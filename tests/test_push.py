@@ -59,7 +59,7 @@ def test_a_push_copies_everything_once_and_only_reads_the_source(run, here):
     assert (there.unpaired_sentences, there.verify()) == (("a person walks",), (3, {}))
 
     copied = file_hashes(there.path)
-    assert "Added 0 episodes" in run("data", "push", "there.zarr").out
+    assert "Added 0 episode(s)" in run("data", "push", "there.zarr").out
     assert (file_hashes(here.path), file_hashes(there.path)) == (source, copied)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ...collector.camera import IMAGE_SIZE
 from ...core import version
+from ...core.nao import HOW_TO_GET_QI
 from ...storage import find_store
 from .findings import Finding, judged, tried
 
@@ -41,14 +42,14 @@ def _install() -> Iterator[Finding]:
         is_vital=True,
     )
     if "qi" not in versions:
-        advice = "Record on Linux on x86-64, or on macOS on Apple silicon with Python 3.12."
-        yield Finding("qi", "warning", "It is not installed, so no robot or simulator can be used.", advice)
+        found = "It is not installed, so no robot or simulator can be used."
+        yield Finding("qi", "warning", found, HOW_TO_GET_QI)
 
 
 def _store(path: str) -> Finding:
     if (store := find_store(path)) is None:
         return Finding("store", "ok", f"There is none at {path} yet, and one can be made there.")
-    found = f"{store.path} has {len(store)} episodes."
+    found = f"{store.path} has {len(store)} episode(s)."
     if not isinstance(store.path, Path):
         return Finding("store", "ok", f"{found} Takes are recorded into a local store, and pushed there.")
     is_writable = all(os.access(store.path / name, os.W_OK) for name in ("episodes", "edits", "staging"))

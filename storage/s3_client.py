@@ -28,6 +28,7 @@ _making = threading.Lock()
 def connected(place: object, *, is_first_contact: bool = False) -> Iterator[Any]:
     """A boto3 client. A first contact gives up in seconds; work that is under way is given longer."""
     try:
+        import boto3  # noqa: F401  (s3fs brings botocore without it)
         from botocore import exceptions
     except ImportError:
         raise BucketError("S3 needs boto3. In prae's folder, run: pip install '.[s3]'") from None

@@ -32,6 +32,7 @@ UNITS = {
 TIME = re.compile(r"(?:t|times?|time ?stamp|timestep|elapsed(?: time)?|seconds)(?: in)?(?: (\w+)){0,2}")
 _NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*(?:[eE][+-]?\d+)?")
 _PLAIN = str.maketrans({"\N{MINUS SIGN}": "-"} | dict.fromkeys("\xa0\u202f\u2009'\u2019"))
+_PLAIN_BRACKETS = str.maketrans("\N{FULLWIDTH LEFT PARENTHESIS}\N{FULLWIDTH RIGHT PARENTHESIS}", "()")
 # For each decimal mark, the numbers that can be read with it. The other mark may group thousands.
 _WITH_MARK = {
     mark: re.compile(rf"[+-]?(?:[1-9]\d{{0,2}}(?:[{other}]\d{{3}})+|\d*)(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?")
@@ -123,7 +124,7 @@ def _header(path: Path, above: Sequence[Row], first: Row, width: int) -> tuple[R
     header = above[-1]
     if any(map(_is_number, header.cells)):
         raise SourceError(f"{path}, line {header.line}: the row is neither all names nor all numbers.")
-    names = [as_typed(cell.removeprefix("# ")) for cell in header.cells]
+    names = [as_typed(cell.removeprefix("# ")).translate(_PLAIN_BRACKETS) for cell in header.cells]
     if units:
         stated = [units.cell(column).strip("()[]-") for column in range(len(names))]
         names = [f"{name} ({unit})" if unit else name for name, unit in zip(names, stated, strict=True)]

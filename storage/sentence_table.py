@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -69,7 +69,7 @@ def read_labels(source: Path, files: Sequence[Path], tables: Sequence[Path]) -> 
             )
         for row in spreadsheet.rows_of(table, text, header.separator):
             if row.line > header.row.line and row.cells != header.row.cells and not _is_comment(row):
-                if source.is_file() and _key(row.cell(header.episode)) not in names:
+                if source.is_file() and not _is_like_one(row.cell(header.episode), names):
                     continue  # the table may cover a whole folder, of which one file is imported
                 place = f"{table}, line {row.line}"
                 _add_row(found[_episode_of(row.cell(header.episode), names, place)], row, header, place)
@@ -100,7 +100,7 @@ def _find_header(path: Path, text: str) -> _Header | None:
 
 
 def _key(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold().replace("\\", "/").removeprefix("./")
+    return unicodedata.normalize("NFKC", name).casefold().replace("\\", "/").removeprefix("./")
 
 
 def _names(source: Path, files: Sequence[Path]) -> dict[str, set[Path]]:
@@ -115,6 +115,11 @@ def _names(source: Path, files: Sequence[Path]) -> dict[str, set[Path]]:
         if path.stem.isdigit() and (short := path.stem.lstrip("0") or "0") != path.stem:
             names.setdefault(short, set()).add(path)
     return names
+
+
+def _is_like_one(cell: str, names: Iterable[str]) -> bool:
+    """But for punctuation, so that "wave." is reported as a slip, and not taken for another file."""
+    return heading(_key(cell)) in map(heading, names)
 
 
 def _episode_of(cell: str, names: dict[str, set[Path]], place: str) -> Path:

@@ -1,21 +1,43 @@
-"""Running the `prae` command in this process, through its real entry point."""
+"""Running the `prae` command as a process. The fixture `run` runs it in the test's own."""
 
 import json
-from types import SimpleNamespace
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
 
-import pytest
+import pexpect
 
-from prae.cli import main
+PRAE = str(Path(sys.executable).with_name("prae"))
 
 
-@pytest.fixture
-def run(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr("sys.argv", ["prae", *map(str, arguments)])
-        with pytest.raises(SystemExit) as caught:
-            main.main()
-        out, err = capsys.readouterr()
-        parsed = json.loads(out) if "--json" in arguments and out else None
-        return SimpleNamespace(code=caught.value.code or 0, out=out, err=err, json=parsed)
+def prae(*arguments, timeout=400):
+    return subprocess.run([PRAE, *map(str, arguments)], capture_output=True, text=True, timeout=timeout)
 
-    return run
+
+def prae_json(*arguments):
+    result = prae(*arguments, "--json")
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def imported_by(result):
+    """The modules that a process imported, if it ran with PYTHONPROFILEIMPORTTIME set."""
+    return {line.split()[-1] for line in result.stderr.splitlines() if line.startswith("import time:")}
+
+
+def in_terminal(*arguments):
+    words = list(map(str, arguments))
+    return closing(pexpect.spawn(PRAE, words, encoding="utf-8", timeout=60, dimensions=(50, 200)))
+
+
+def converse(terminal, *script):
+    for awaited, typed in script:
+        terminal.expect_exact(awaited)
+        terminal.send(typed)
+
+
+def python_with_a_space():
+    """This environment's, by a path that Ray would pass to a shell unquoted."""
+    Path("my env").symlink_to(sys.prefix)
+    return Path("my env/bin/python").absolute()

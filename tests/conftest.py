@@ -1,5 +1,9 @@
+import copy
+import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import hypothesis
 import pytest
@@ -7,6 +11,7 @@ import torch
 from made_up import cube_recordings, small_config, store_of
 
 import prae.registry  # noqa: F401  (turns MLflow's telemetry off before any test imports it)
+from prae.cli import main
 from prae.model import Translator
 from prae.trainer.loop import Training
 from prae.trainer.selection import select
@@ -21,12 +26,29 @@ torch.set_num_threads(1)
 
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
-    """Each test works in a folder of its own, whose name has a space, and never in the user's registry."""
+    """Each test works in a folder of its own, whose name has a space, and has none of the user's state."""
     folder = tmp_path / "my lab"
     folder.mkdir()
     monkeypatch.chdir(folder)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    monkeypatch.delenv("PRAE_PAGE_TOKEN", raising=False)
     return folder
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """The `prae` command in this process, through its real entry point."""
+
+    def run(*arguments):
+        monkeypatch.setattr("sys.argv", ["prae", *map(str, arguments)])
+        with pytest.raises(SystemExit) as caught:
+            main.main()
+        out, err = capsys.readouterr()
+        parsed = json.loads(out) if "--json" in arguments and out else None
+        return SimpleNamespace(code=caught.value.code or 0, out=out, err=err, json=parsed)
+
+    return run
 
 
 @pytest.fixture
@@ -41,6 +63,19 @@ def real_data():
 
 
 @pytest.fixture(scope="session")
+def downloaded():
+    def find(name):
+        hub = pytest.importorskip("huggingface_hub", reason="the text and speech extras are not installed")
+        try:
+            patterns = ["*.json", "*.txt", "model.safetensors"]
+            return hub.snapshot_download(name, allow_patterns=patterns, local_files_only=True)
+        except OSError:
+            pytest.skip(f"{name} has not been downloaded; .ci/run fetches it")
+
+    return find
+
+
+@pytest.fixture(scope="session")
 def cubes(tmp_path_factory):
     """A store that no test changes."""
     return store_of(tmp_path_factory.mktemp("cubes") / "episodes.zarr", cube_recordings())
@@ -49,6 +84,14 @@ def cubes(tmp_path_factory):
 @pytest.fixture(scope="session")
 def training_set(cubes):
     return prepare(select(cubes).split("train"), select(cubes), small_config())
+
+
+@pytest.fixture
+def unlearnable(training_set):
+    """Its loss overflows at the first step."""
+    examples = copy.copy(training_set.examples)
+    examples.joints = examples.joints * 1e30
+    return replace(training_set, examples=examples)
 
 
 @pytest.fixture(scope="session")

@@ -1,12 +1,8 @@
-"""Small made-up data that a model can learn in seconds, and ways to run the `prae` command."""
+"""Small made-up data that a model can learn in seconds."""
 
 import hashlib
-import json
-import subprocess
-import sys
 from dataclasses import replace
 from itertools import count, product
-from pathlib import Path
 
 import numpy as np
 
@@ -17,7 +13,6 @@ from prae.trainer.selection import select
 from prae.trainer.settings import make_config
 from prae.trainer.training_set import prepare
 
-PRAE = str(Path(sys.executable).with_name("prae"))
 SIGNATURE = Signature(("left", "right"), "rad", 0.3, feature_count=2, robot="simulated")
 
 
@@ -72,22 +67,6 @@ def trained(store, config, parent=None):
     training = Training(prepare(selection.split("train"), selection, config, parent), config)
     list(training.run())
     return training
-
-
-def python_with_a_space():
-    """This environment's, by a path that Ray would pass to a shell unquoted."""
-    Path("my env").symlink_to(sys.prefix)
-    return Path("my env/bin/python").absolute()
-
-
-def prae(*arguments, timeout=400):
-    return subprocess.run([PRAE, *map(str, arguments)], capture_output=True, text=True, timeout=timeout)
-
-
-def prae_json(*arguments):
-    result = prae(*arguments, "--json")
-    assert result.returncode == 0, result.stderr
-    return json.loads(result.stdout)
 
 
 def file_hashes(folder):

@@ -2,14 +2,13 @@
 
 import os
 import subprocess
-import time
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import yaml
-from made_up import PRAE
+from commands import PRAE
 
 os.environ.setdefault("QI_LOG_LEVEL", "silent")
 pytest.importorskip("qi", reason="qi has no wheel for this platform")
@@ -20,12 +19,6 @@ from prae.simulator import World, serve
 
 HOME = [1.2, 0.3, -1.2, -0.6, 0, 1.2, -0.3, 1.2, 0.6, 0]  # where the simulator's arms start, with no table
 LIFT = {"sentences": "lift", "keyframes": {0: HOME, 0.9: {"LShoulderPitch": 0.5}, 1.8: HOME}}
-
-
-@pytest.fixture(autouse=True)
-def own_state(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-    monkeypatch.delenv("PRAE_PAGE_TOKEN", raising=False)
 
 
 @pytest.fixture
@@ -118,11 +111,3 @@ def prae_sim(*options):
             yield process, int(process.stdout.readline().split(":")[1].split(".")[0])
         finally:
             process.kill()
-
-
-def wait_for(condition, seconds=60):
-    deadline_s = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline_s
-        time.sleep(0.01)
-    return result

@@ -47,6 +47,29 @@ def read(source, **options):
     return [entry.read().checked().recording for entry in entries]
 
 
+def write_episode(root, split, number, columns, words=5, day="day1"):
+    random = np.random.default_rng(number)
+    tables = {
+        "behavior": random.random((4, 2)),
+        "vision": random.random((4, 3)),
+        "language": np.eye(words)[columns],
+    }
+    for kind, table in tables.items():
+        path = root / f"{kind}_{split}" / day / f"target{number:06d}.txt"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        np.savetxt(path, table)
+
+
+def write_recordings(root):
+    """Two episodes, laid out as the paper's recordings are."""
+    write_episode(root, "train", 0, [0, 1, 3, 0, 0, 2, 3, 0])
+    write_episode(root, "test", 1, [0, 1, 4, 0])
+    (root / "vocabulary.txt").write_text("<BOS/EOS>\npush\nshove\nred\ngreenish-blue\n")
+    (root / "actions.txt").write_text("PUSH L   train\nPUSH R   test")
+    (root / "arrangements.txt").write_text("red+blue\nred+blue\n")
+    return root
+
+
 def numbers(row):
     return " ".join(repr(float(value)) for value in row)
 

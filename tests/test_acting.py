@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import pexpect
 import pytest
-from commands import run  # noqa: F401
-from made_up import PRAE, number_takes, trained
-from nao import Operator, at, calls, clock, own_state  # noqa: F401
+from commands import converse, in_terminal
+from made_up import number_takes, trained
+from nao import Operator, at, calls, clock  # noqa: F401
 
 from prae.collector import MotionError, PlanError, StoppedError, TakeError, open_robot, read_plan
 from prae.core import SignatureError
@@ -199,13 +199,11 @@ def test_the_commands_act_plot_describe_and_keep_a_sheet(run, folder, link, worl
 
 
 def test_sentences_are_typed_one_after_another_until_the_terminal_closes(folder, link, world):
-    terminal = pexpect.spawn(PRAE, ["act", str(folder), *map(str, link)], encoding="utf-8", timeout=40)
-    for typed, answer in [("push bleu", "Unknown word 'bleu'"), ("push red fast", "Did 'push red fast'")]:
-        terminal.expect("> ")
-        terminal.sendline(typed)
-        terminal.expect(answer)
-    terminal.expect("> ")
-    assert any(world.stiffness().values())
-    terminal.kill(signal.SIGHUP)
-    terminal.expect(pexpect.EOF)
-    assert (terminal.wait(), forward_mm(world)[0] > 25, any(world.stiffness().values())) == (130, True, False)
+    with in_terminal("act", folder, *link) as terminal:
+        converse(terminal, ("> ", "push bleu\n"), ("Unknown word 'bleu'", ""))
+        converse(terminal, ("> ", "push red fast\n"), ("Did 'push red fast'", ""), ("> ", ""))
+        assert any(world.stiffness().values())
+        terminal.kill(signal.SIGHUP)
+        terminal.expect(pexpect.EOF)
+        assert terminal.wait() == 130
+    assert (forward_mm(world)[0] > 25, any(world.stiffness().values())) == (True, False)

@@ -9,8 +9,8 @@ from pathlib import Path
 import click
 import numpy as np
 import pytest
-from commands import run  # noqa: F401
-from made_up import prae, recording, small_config, store_of, trained
+from commands import imported_by, prae
+from made_up import recording, small_config, store_of, trained
 
 from prae.cli import commands
 from prae.model import Translator
@@ -25,8 +25,7 @@ def lab(cubes, translator):
 
 def test_help_imports_nothing_heavy(monkeypatch):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
-    result = prae("--help")
-    imported = {line.split()[-1] for line in result.stderr.splitlines()}
+    imported = imported_by(prae("--help"))
     assert "click" in imported
     assert imported.isdisjoint({"numpy", "torch", "ray", "mlflow", "zarr", "rich", "pydantic"})
 
@@ -34,8 +33,7 @@ def test_help_imports_nothing_heavy(monkeypatch):
 def test_a_pulled_model_runs_with_neither_ray_nor_mlflow(lab, monkeypatch):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     result = prae("act", "model", "lift red fast")
-    imported = {line.split()[-1] for line in result.stderr.splitlines()}
-    assert (result.returncode, imported & {"torch", "ray", "mlflow"}) == (0, {"torch"})
+    assert (result.returncode, imported_by(result) & {"torch", "ray", "mlflow"}) == (0, {"torch"})
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from commands import run  # noqa: F401
-from nao import Operator, at, calls, clock, mover, own_state, port, prae_sim, robot, wait_for, world  # noqa: F401
+from nao import Operator, at, calls, clock, mover, port, prae_sim, robot, world  # noqa: F401
+from ports import dead_port
+from waiting import wait_for
 
 from prae.collector import (
     LinkLostError,
@@ -329,9 +330,8 @@ def test_tls_and_login_and_what_is_said_when_they_are_wrong(port, clock):
 
 
 def test_a_wrong_address_says_what_to_do_and_makes_no_store(run):
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        result = run("collect", "--robot-ip", "127.0.0.1", "--port", unused.getsockname()[1])
+    with dead_port() as port:
+        result = run("collect", "--robot-ip", "127.0.0.1", "--port", port)
     assert (result.code, result.out, result.err.count("\n")) == (1, "", 1)
     assert "Is the robot on" in result.err
     assert not Path("episodes.zarr").exists()

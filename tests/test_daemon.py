@@ -8,15 +8,14 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pexpect
 import pytest
-from commands import run  # noqa: F401
-from made_up import PRAE
-from nao import clock, own_state, port, prae_sim, robot, wait_for, world, write_plan  # noqa: F401
+from commands import PRAE, converse, imported_by, in_terminal
+from nao import clock, port, prae_sim, robot, world, write_plan  # noqa: F401
+from waiting import wait_for
 
 from prae.cli.collecting import collect
 from prae.collector.keyboard import DOUBLE_PRESS_S, TYPING_PAUSE_S
@@ -26,20 +25,13 @@ from prae.storage import open_store
 ROOT = Path(__file__).resolve().parents[1]
 
 
-def in_terminal(port, *options):
-    command = ["collect", "--robot-ip", "127.0.0.1", "--port", str(port), "--no-page", *options]
-    return closing(pexpect.spawn(PRAE, command, encoding="utf-8", timeout=60, dimensions=(50, 200)))
-
-
-def converse(terminal, *script):
-    for awaited, typed in script:
-        terminal.expect_exact(awaited)
-        terminal.send(typed)
+def collecting(port, *options):
+    return in_terminal("collect", "--robot-ip", "127.0.0.1", "--port", port, "--no-page", *options)
 
 
 def test_keys_work_in_a_terminal_and_ctrl_c_gives_it_back(world, port):
     write_plan(repeats=3)
-    with in_terminal(port, "--plan", "plan.yaml") as terminal:
+    with collecting(port, "--plan", "plan.yaml") as terminal:
         converse(terminal, ("[Space] Record", " "), ("[r] Redo", "r"), ("[Space] Record", " "))
         converse(terminal, ("[k] Keep", "\r\r"), ("Take 2 of 3", ""), ("[s] Skip", "S"))
         # The second Enter started nothing: the next words are the prompt's again.
@@ -54,7 +46,7 @@ def test_keys_work_in_a_terminal_and_ctrl_c_gives_it_back(world, port):
 
 def test_a_terminal_that_hangs_up_leaves_the_robot_as_it_was(world, port):
     write_plan()
-    with in_terminal(port, "--plan", "plan.yaml") as terminal:
+    with collecting(port, "--plan", "plan.yaml") as terminal:
         converse(terminal, ("[Space] Record", " "), ("[k] Keep", ""))
         assert any(world.stiffness().values())
         terminal.ptyproc.fileobj.close()
@@ -64,7 +56,7 @@ def test_a_terminal_that_hangs_up_leaves_the_robot_as_it_was(world, port):
 
 
 def test_the_bare_command_says_what_to_press_and_takes_a_typed_sentence():
-    with prae_sim("--speed", 3) as (_, port), in_terminal(port) as terminal:
+    with prae_sim("--speed", 3) as (_, port), collecting(port) as terminal:
         converse(terminal, ("[t] Type a sentence", "t"), ("press Enter", "quick wave\r"))
         for awaited in ("now 'quick wave'", "[Space] Finish"):
             terminal.expect_exact(awaited)
@@ -89,7 +81,7 @@ def test_a_script_records_in_real_time_without_torch_ray_or_mlflow(monkeypatch):
         )
     [episode] = open_store("episodes.zarr")
     assert json.loads(result.stdout) == {"episodes": 1, "ids": [episode.id]}
-    imported = {line.split()[-1] for line in result.stderr.splitlines() if line}
+    imported = imported_by(result)
     assert "qi" in imported
     assert imported.isdisjoint({"torch", "ray", "mlflow"})
     np.testing.assert_allclose(np.diff(episode.read("sent_s")), 0.6, atol=0.15)

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from commands import run  # noqa: F401
 from hypothesis import given
 from hypothesis import strategies as st
 from made_up import SIGNATURE, cube_recordings, file_hashes, recording, store_of

@@ -12,7 +12,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from commands import run  # noqa: F401
 from hypothesis import given
 from hypothesis import strategies as st
 from made_up import SIGNATURE, recording, store_of

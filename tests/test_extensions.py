@@ -120,18 +120,10 @@ def test_a_variational_model_samples_several_wordings_and_motions(translator):
 
 
 @pytest.fixture(scope="module")
-def text_model(cubes, tmp_path_factory):
-    from huggingface_hub import snapshot_download
-
-    try:
-        source = snapshot_download(
-            TEXT_ENCODER, allow_patterns=["*.json", "*.txt", "*.safetensors"], local_files_only=True
-        )
-    except OSError:
-        pytest.skip(f"{TEXT_ENCODER} has not been downloaded; .ci/run fetches it")
+def text_model(cubes, downloaded, tmp_path_factory):
     folder = tmp_path_factory.mktemp("text") / "model"
     with patch("prae.model.reader.MOST_VARIANTS", 512):
-        model_of(cubes, text_encoder=source, steps=300).bundle.save(folder)
+        model_of(cubes, text_encoder=downloaded(TEXT_ENCODER), steps=300).bundle.save(folder)
     return folder
 
 

@@ -8,34 +8,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from made_up import file_hashes, recording, store_of
+from outside_files import write_episode, write_recordings
 
 from prae.core import PraeError, SignatureError
 from prae.storage import SourceError, import_data, open_store, prae_text
 from prae.storage.text_files import read_numbers
 
 
-def write_episode(root, split, number, columns, words=5, day="day1"):
-    random = np.random.default_rng(number)
-    tables = {
-        "behavior": random.random((4, 2)),
-        "vision": random.random((4, 3)),
-        "language": np.eye(words)[columns],
-    }
-    for kind, table in tables.items():
-        path = root / f"{kind}_{split}" / day / f"target{number:06d}.txt"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        np.savetxt(path, table)
-
-
 @pytest.fixture
 def source():
-    root = Path("source")
-    write_episode(root, "train", 0, [0, 1, 3, 0, 0, 2, 3, 0])
-    write_episode(root, "test", 1, [0, 1, 4, 0])
-    (root / "vocabulary.txt").write_text("<BOS/EOS>\npush\nshove\nred\ngreenish-blue\n")
-    (root / "actions.txt").write_text("PUSH L   train\nPUSH R   test")
-    (root / "arrangements.txt").write_text("red+blue\nred+blue\n")
-    return root
+    return write_recordings(Path("source"))
 
 
 def contents(path):

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from nao import HOME, Operator, at, calls, clock, mover, own_state, port, robot, wait_for, world, write_plan  # noqa: F401
+from nao import HOME, Operator, at, calls, clock, mover, port, robot, world, write_plan  # noqa: F401
+from waiting import wait_for
 
 from prae.collector import (
     Beat,

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from commands import run  # noqa: F401
-from made_up import prae_json, store_of
+from commands import prae_json
+from made_up import store_of
 from PIL import Image
 
 from prae.core import Signature

@@ -11,9 +11,11 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
-from made_up import PRAE, SIGNATURE, file_hashes, recording, store_of
-from nao import clock, own_state, port, wait_for, world, write_plan  # noqa: F401
+from commands import PRAE
+from made_up import SIGNATURE, file_hashes, recording, store_of
+from nao import clock, port, world, write_plan  # noqa: F401
 from playwright.sync_api import expect, sync_playwright
+from waiting import wait_for
 
 from prae.collector import Action, Desk, Prompt
 from prae.collector.web import PageError, serve_page

@@ -3,7 +3,6 @@
 import errno
 import os
 import shutil
-import socket
 import sys
 import tempfile
 import threading
@@ -14,10 +13,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
-from commands import run  # noqa: F401
 from hypothesis import given
 from hypothesis import strategies as st
 from made_up import SIGNATURE, file_hashes, recording, store_of
+from ports import dead_port
 
 from prae.storage import (
     Labels,
@@ -191,9 +190,8 @@ def test_a_wrong_destination_is_left_as_it_was(run, here, make, message):
 @pytest.fixture
 def aws(monkeypatch):
     """Settings that lead to a closed port on loopback, and nowhere else."""
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        url = f"http://127.0.0.1:{closed.getsockname()[1]}"
+    with dead_port() as port:
+        url = f"http://127.0.0.1:{port}"
         kept = {k: v for k, v in os.environ.items() if k[:4] != "AWS_" and not k.lower().endswith("_proxy")}
         settings = {
             "AWS_ENDPOINT_URL": url,
@@ -263,8 +261,8 @@ def test_without_boto3_it_says_what_to_install(run, aws, monkeypatch):
 
 
 def test_a_server_that_is_down_or_silent_is_one_line_within_seconds(run, aws):
-    with socket.create_server(("127.0.0.1", 0)) as silent:
-        for endpoint in (aws["AWS_ENDPOINT_URL"], f"http://127.0.0.1:{silent.getsockname()[1]}"):
+    with dead_port(is_hung=True) as silent:
+        for endpoint in (aws["AWS_ENDPOINT_URL"], f"http://127.0.0.1:{silent}"):
             aws["AWS_ENDPOINT_URL"], start_s = endpoint.replace("//", f"//me:{SECRET}@"), time.monotonic()
             assert "does not answer" in error_of(run, "info", "--data", "s3://lab/cubes")
             assert time.monotonic() - start_s < 20

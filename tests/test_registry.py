@@ -13,8 +13,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import requests
-from commands import run  # noqa: F401
 from made_up import small_config
+from ports import dead_port
+from waiting import wait_for
 
 from prae.model import Bundle, InputError
 from prae.registry import RegistryError, load
@@ -123,12 +124,10 @@ def test_a_name_that_no_uri_could_hold_is_refused(name):
 
 @pytest.mark.parametrize("is_hung", [False, True])
 def test_a_dead_server_is_reported_once_in_seconds_without_its_password(monkeypatch, is_hung):
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
+    with dead_port(is_hung) as port:
         if is_hung:
-            unused.listen()
             monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "1")
-        port, said, started_s = unused.getsockname()[1], [], time.monotonic()
+        said, started_s = [], time.monotonic()
         monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://me:hunter2@127.0.0.1:{port}")
         tracker = Tracker("cubes", Record("key", "cubes"), said.append)
         tracker.start()
@@ -142,9 +141,8 @@ def test_a_model_waits_out_an_outage_and_is_published_once(registry, translator,
     RunWriter("cubes").write(replace(record, curves={5: {"loss": 2.0}}))  # before the outage
     entry = outbox.put(Folder.at("prae-runs"), "cubes", translator.bundle, record, {"config.yaml": "seed: 0"})
     shutil.copytree("prae-runs", "copy")
-    with socket.socket() as unused, monkeypatch.context() as patch:
-        unused.bind(("127.0.0.1", 0))
-        patch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{unused.getsockname()[1]}")
+    with dead_port() as port, monkeypatch.context() as patch:
+        patch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{port}")
         assert "was trained for a local registry" in run("models", "publish").err
         assert "does not answer" in run("models", "publish", "--redirect").err
     assert load(str(entry / "model")).words == translator.words
@@ -184,20 +182,16 @@ def test_promoting_compares_with_the_holder(registry, translator, run):
     assert make_config(file=Path("again.yaml")) == translator.config
 
 
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 def test_mlflow_serves_both_directions(registry, translator, cubes):
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
+    with dead_port() as port:  # free once this lets go of it
+        uri = register(translator.bundle)
     programs, episode = Path(sys.executable).parent, cubes.episodes()[0]
-    command = [
-        "mlflow",
-        "models",
-        "serve",
-        "-m",
-        register(translator.bundle),
-        "--env-manager=local",
-        f"-p{port}",
-    ]
+    command = ["mlflow", "models", "serve", "-m", uri, "--env-manager=local", f"-p{port}"]
     environment = os.environ | {
         "PATH": f"{programs}:{os.environ['PATH']}",
         "MLFLOW_TRACKING_URI": tracking_uri(),
@@ -205,11 +199,7 @@ def test_mlflow_serves_both_directions(registry, translator, cubes):
     asked = [REQUEST, {"joints": episode.joints.tolist(), "vision": episode.features.tolist()}]
     with subprocess.Popen(command, env=environment, start_new_session=True) as server:
         try:
-            while server.poll() is None:
-                with socket.socket() as probe:
-                    if probe.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.2)
+            wait_for(lambda: server.poll() is not None or is_listening(port), seconds=300, every_s=0.2)
             bodies = [{"inputs": asked[0]}, {"inputs": asked[1]}, {"dataframe_records": asked}]
             answers = [requests.post(f"http://127.0.0.1:{port}/invocations", json=b).text for b in bodies]
         finally:

@@ -50,7 +50,7 @@ class Page(HTMLParser):
             self.rows[-1].append(text)
 
 
-def run(*arguments):
+def reported(*arguments):
     result = CliRunner().invoke(report, [*arguments, "--json"], catch_exceptions=False)
     assert result.exit_code == 0, result.stderr
     return json.loads(result.stdout)
@@ -73,7 +73,7 @@ def test_a_registered_models_report_shows_its_failure_and_is_logged(registry, tr
     wrong = replace(takes[0].labels, motion="lift-1-slowly", split="test")
     store_of("episodes.zarr", [*takes, replace(takes[0], labels=wrong)])
     register(translator)
-    result = run("models:/cubes/latest")
+    result = reported("models:/cubes/latest")
     assert (result["model"], result["page"]) == ("models:/cubes/1", "report/report.html")
     assert sorted(result["figures"]) == sorted(
         f"report/figures/{n}.{k}" for n in FIGURES for k in ("pdf", "svg")
@@ -116,7 +116,7 @@ def test_one_unlabelled_episode_with_no_vision_gets_a_report_that_overwrites_non
     Path("report/mine.txt").touch()
     assert "not empty" in CliRunner().invoke(report, ["model", "--out", "report"]).stderr
 
-    result = run("model")
+    result = reported("model")
     assert (result["page"], result["logged_as"]) == ("report-2/report.html", None)
     text = Page(result["page"]).text
     for remark in ("holds no learning curves", "t-SNE needs", "no test split", "Motions are not named"):
@@ -133,7 +133,7 @@ def test_users_text_stays_text():
         recording(seed=seed, signature=signature, labels=Labels((sentence,), scene="<b>$a$"))
         for seed, sentence in enumerate(sentences * 2)
     )
-    page = Page(run("model")["page"])
+    page = Page(reported("model")["page"])
     assert "script" not in page.tags
     assert script in page.text
     _, patterns, joints, *_ = page.pictures

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from commands import run  # noqa: F401
-from nao import HOME, LIFT, Operator, at, calls, clock, own_state, port, robot, world, write_plan  # noqa: F401
+from nao import HOME, LIFT, Operator, at, calls, clock, port, robot, world, write_plan  # noqa: F401
 
 from prae.collector import (
     Action,

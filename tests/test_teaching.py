@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import closing
 from fractions import Fraction
 from pathlib import Path
 
@@ -16,9 +15,9 @@ import cv2
 import numpy as np
 import pexpect
 import pytest
-from commands import run  # noqa: F401
-from made_up import PRAE, recording, store_of
-from nao import clock, own_state, port, world  # noqa: F401
+from commands import converse, in_terminal
+from made_up import recording, store_of
+from nao import clock, port, world  # noqa: F401
 from PIL import Image
 
 from prae.collector import RobotError, open_robot
@@ -99,15 +98,10 @@ def hears(monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def whisper():
+def whisper(downloaded):
     if not shutil.which("espeak-ng"):
         pytest.skip("espeak-ng is not installed; .ci/run installs it")
-    hub = pytest.importorskip("huggingface_hub", reason="the speech extra is not installed")
-    try:
-        patterns = ["*.json", "*.txt", "model.safetensors"]
-        return hub.snapshot_download("openai/whisper-tiny", allow_patterns=patterns, local_files_only=True)
-    except OSError:
-        pytest.skip("openai/whisper-tiny has not been downloaded; .ci/run fetches it")
+    return downloaded("openai/whisper-tiny")
 
 
 @pytest.mark.parametrize(
@@ -241,10 +235,8 @@ def test_ctrl_c_during_a_save_waits_for_it(teach, video, monkeypatch):
 
 
 def test_a_terminal_shows_the_crop_and_ctrl_c_keeps_what_was_confirmed(video):
-    with closing(pexpect.spawn(str(PRAE), ["objects", "teach", *video], encoding="utf-8")) as terminal:
-        for prompt, answer in [("> ", "duck top left"), ("place: ", ""), ("> ", "cup")]:
-            terminal.expect_exact(prompt)
-            terminal.sendline(answer)
+    with in_terminal("objects", "teach", *video) as terminal:
+        converse(terminal, ("> ", "duck top left\n"), ("place: ", "\n"), ("> ", "cup\n"))
         terminal.expect_exact("Understood: cup, centre")
         assert terminal.before.count("\N{UPPER HALF BLOCK}") == 32 * 16
         terminal.sendintr()

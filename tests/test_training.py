@@ -1,4 +1,3 @@
-import copy
 from dataclasses import replace
 from pathlib import Path
 
@@ -62,11 +61,9 @@ def test_a_constant_joint_and_feature_stay_finite_and_still():
     np.testing.assert_allclose(motion[:, 1], 0.4, atol=0.03)
 
 
-def test_a_loss_that_is_not_a_number_stops_the_run(training_set):
-    broken = copy.copy(training_set.examples)
-    broken.joints = broken.joints * 1e30
+def test_a_loss_that_is_not_a_number_stops_the_run(unlearnable):
     with pytest.raises(DivergedError, match="step 1"):
-        list(Training(replace(training_set, examples=broken), small_config()).run())
+        list(Training(unlearnable, small_config()).run())
 
 
 def test_one_episode_is_enough():

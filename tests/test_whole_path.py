@@ -1,13 +1,11 @@
 """Real Ray and MLflow. Starting Ray is slow, so each test checks several things."""
 
-import copy
 import ipaddress
 import json
 import os
 import re
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -18,8 +16,10 @@ import numpy as np
 import pytest
 import ray
 import torch
-from commands import run  # noqa: F401
-from made_up import PRAE, number_takes, python_with_a_space, small_config
+from commands import PRAE, python_with_a_space
+from made_up import number_takes, small_config
+from ports import dead_port
+from waiting import wait_for
 
 from prae.registry import RegistryError, load
 from prae.registry.connection import connect
@@ -56,18 +56,16 @@ def runs_of(name):
         )
 
 
-def wait_for(condition, seconds):
-    deadline_s = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline_s
-        time.sleep(0.1)
-
-
 def live_processes(session_id):
     listing = subprocess.run(
         ["ps", "-ww", "-o", "stat=,args=", "-s", str(session_id)], capture_output=True, text=True
     )
     return [line for line in listing.stdout.splitlines() if not line.startswith("Z")]
+
+
+def has_an_agent(session_id):
+    # The raylet's own line names its agents too.
+    return sum("agent.py" in line for line in live_processes(session_id)) > 1
 
 
 def run_on_loopback(*arguments):
@@ -119,7 +117,7 @@ def test_ctrl_c_leaves_its_folder_nothing_running_and_no_model(lab, run):
         errors = process.communicate(timeout=120)[1]
     assert process.returncode == 130
     assert "Traceback" not in errors
-    wait_for(lambda: not live_processes(process.pid), seconds=30)
+    wait_for(lambda: not live_processes(process.pid), seconds=30, every_s=0.1)
     assert Path("prae-runs/cubes/inputs.json").exists()
     assert run("models", "list", "--json").json == {"models": []}
     assert [each.info.status for each in runs_of("cubes")] == ["KILLED"]
@@ -129,13 +127,12 @@ def test_ctrl_c_while_ray_starts_leaves_nothing_running(cubes):
     command = [PRAE, "train", "--name", "cubes", "--data", cubes.path]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
         try:
-            # The raylet's own line names its agents too.
-            wait_for(lambda: sum("agent.py" in line for line in live_processes(process.pid)) > 1, seconds=120)
+            wait_for(lambda: has_an_agent(process.pid), seconds=120, every_s=0.1)
         finally:
             process.send_signal(signal.SIGINT)
         errors = process.communicate(timeout=120)[1]
     assert (process.returncode, errors.splitlines()[-1][:12]) == (130, "Interrupted.")
-    wait_for(lambda: not live_processes(process.pid), seconds=5)
+    wait_for(lambda: not live_processes(process.pid), seconds=5, every_s=0.1)
 
 
 def test_tune_scores_on_held_back_episodes_and_registers_the_winner(lab):
@@ -167,9 +164,8 @@ def test_tune_scores_on_held_back_episodes_and_registers_the_winner(lab):
 
 
 def test_a_dead_cluster_address_is_refused_at_once():
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{unused.getsockname()[1]}"
+    with dead_port() as port:
+        address = f"127.0.0.1:{port}"
         with (
             pytest.raises(ClusterError, match=f"Cannot join the Ray cluster at {address}"),
             ray_session(address),
@@ -207,12 +203,6 @@ class TestOnOneRay:
             patch.chdir(tmp_path_factory.mktemp("ray"))
             with ray_session():
                 yield
-
-    @pytest.fixture
-    def unlearnable(self, training_set):
-        examples = copy.copy(training_set.examples)
-        examples.joints = examples.joints * 1e30
-        return replace(training_set, examples=examples)
 
     def test_a_killed_worker_carries_on_from_its_checkpoint(self, training_set, monkeypatch):
         monkeypatch.setattr(ray_train, "CHECKPOINT_EVERY_S", 0.5)
@@ -257,10 +247,10 @@ class TestOnOneRay:
         def all_cores_are_free():
             return ray.available_resources().get("CPU") == ray.cluster_resources()["CPU"]
 
-        wait_for(all_cores_are_free, seconds=30)
+        wait_for(all_cores_are_free, seconds=30, every_s=0.1)
         with pytest.raises(RegistryError):
             ray_train.fit(training_set, small_config(steps=10**7), Folder.at("run"), 1, print, check)
-        wait_for(all_cores_are_free, seconds=30)
+        wait_for(all_cores_are_free, seconds=30, every_s=0.1)
 
     @pytest.mark.parametrize("torch_threads", [1, 64])
     def test_a_lone_worker_gets_the_cores_that_torch_would_use(self, monkeypatch, torch_threads):

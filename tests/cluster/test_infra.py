@@ -17,7 +17,8 @@ import pytest
 import requests
 import services
 import yaml
-from made_up import PRAE, recording, store_of
+from commands import PRAE
+from made_up import recording, store_of
 from ray.autoscaler._private.util import prepare_config, validate_config
 
 from prae.cli import commands

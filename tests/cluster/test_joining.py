@@ -2,7 +2,7 @@
 
 import subprocess
 
-from made_up import python_with_a_space
+from commands import python_with_a_space
 
 HOLD = """
 import ray

@@ -7,8 +7,8 @@ import json
 import secrets
 import shutil
 import sys
-import time
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -17,10 +17,13 @@ import torch
 from made_up import cube_recordings, small_config, store_of, trained
 from mlflow import MlflowClient
 from services import kill, mlflow_server, network, postgres, s3, scratch_folder
+from waiting import wait_for
 
 from prae.core.version import code_version, source_files
 from prae.registry import load
 from prae.trainer.settings import as_yaml
+
+until = partial(wait_for, seconds=200, every_s=0.1)
 
 OFTEN_SAVING_PRAE = (
     "import prae.trainer.ray_train as r, prae.cli.main as m; r.CHECKPOINT_EVERY_S = 1; m.main()"
@@ -77,24 +80,24 @@ class Lab:
         command += [f"--node-ip-address={host.address}", *options]
         with self.started(host, command, self.on_nodes | {"PYTHONUNBUFFERED": 1}, self.stack) as (
             _,
-            wait_for,
+            expect,
         ):
-            wait_for("Ray runtime started")
+            expect("Ray runtime started")
 
     @contextmanager
     def started(self, host, command, environment=None, stack=None):
         """The process, and a way to wait for it to print something. A `stack` keeps it beyond the block."""
         log = self.folder / f"{secrets.token_hex(4)}.log"
 
-        def wait_for(text):
-            until(lambda: text in log.read_text() or process.poll() is not None, log)
+        def expect(text):
+            until(lambda: text in log.read_text() or process.poll() is not None, otherwise=log.read_text)
             assert text in log.read_text(), log.read_text()
 
         with ExitStack() as own:
             process = (stack or own).enter_context(
                 host.started(command, log, environment or self.environment)
             )
-            yield process, wait_for
+            yield process, expect
 
     def prae(self, *arguments, host=None, **environment):
         return (host or self.laptop).run(["prae", *arguments], self.environment | environment)
@@ -110,13 +113,6 @@ class Lab:
             return client.search_runs(
                 [client.get_experiment_by_name(name).experiment_id], order_by=["start_time"]
             )
-
-
-def until(condition, log=None, seconds=200):
-    deadline_s = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline_s, log and log.read_text()
-        time.sleep(0.1)
 
 
 def is_in_a_trial(host):
@@ -176,8 +172,8 @@ def test_collect_push_tune_promote_pull_and_act(lab):
     robot, store = ["--robot-ip", "127.0.0.1"], lab.storage.url("cubes")
     with lab.started(
         lab.laptop, ["prae", "sim", "--speed", 8], lab.environment | {"PYTHONUNBUFFERED": 1}
-    ) as (_, wait_for):
-        wait_for("9559")
+    ) as (_, expect):
+        expect("9559")
         lab.json("collect", *robot, "--plan", "cubes", "--motion", "PUSH-L-FAST", "--takes", 2, "--yes")
     lab.json("data", "push", store)
 
@@ -185,8 +181,8 @@ def test_collect_push_tune_promote_pull_and_act(lab):
     tune = ["tune", "--name", "cubes", "--data", store, "--address", lab.jobs_api, "--space", "my space.yaml"]
     tune += ["--trials", 4, "--seeds", 2, "--steps", 400, "--json"]
     mine = {"PYTHONPATH": edited_prae()}
-    with lab.started(lab.laptop, ["prae", *tune], lab.environment | mine) as (_, wait_for):
-        wait_for("Trials 0/4")
+    with lab.started(lab.laptop, ["prae", *tune], lab.environment | mine) as (_, expect):
+        expect("Trials 0/4")
     # The laptop has closed.
     until(lambda: is_in_a_trial(lab.node))
     lab.node.kill_all()
@@ -205,8 +201,8 @@ def test_collect_push_tune_promote_pull_and_act(lab):
     lab.json("models", "pull", "models:/cubes@champion", "pulled")
     with lab.started(
         lab.laptop, ["prae", "sim", "--speed", 4], lab.environment | {"PYTHONUNBUFFERED": 1}
-    ) as (_, wait_for):
-        wait_for("9559")
+    ) as (_, expect):
+        expect("9559")
         offline = {"MLFLOW_TRACKING_URI": "http://127.0.0.1:9"}
         assert 23 <= lab.json("act", "pulled", "push red fast", *robot, "--yes", **offline)["steps"] <= 27
         only = ["--plan", "cubes", "--scene", "red+green", "--motion", "PUSH-L-FAST"]
@@ -232,8 +228,8 @@ def test_two_nodes_train_through_a_wait_a_killed_driver_and_an_outage(lab):
         "--runs",
         runs,
     ]
-    with lab.started(lab.head, [sys.executable, "-c", OFTEN_SAVING_PRAE, *train]) as (driver, wait_for):
-        wait_for("Waiting for the cluster")
+    with lab.started(lab.head, [sys.executable, "-c", OFTEN_SAVING_PRAE, *train]) as (driver, expect):
+        expect("Waiting for the cluster")
         lab.start_node()
         with lab.laptop.entered():
             client, prefix = lab.storage.client(), "runs/pair/training/checkpoint_manager"

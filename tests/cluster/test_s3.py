@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import services
-from commands import run  # noqa: F401
-from made_up import PRAE, SIGNATURE, recording, store_of
+from commands import PRAE
+from made_up import SIGNATURE, recording, store_of
 
 from prae.storage import (
     AlreadyStoredError,

@@ -15,12 +15,10 @@ from pathlib import Path
 
 import click
 import pytest
-from commands import run  # noqa: F401
 from made_up import number_takes, small_config, trained
-from nao import clock, own_state  # noqa: F401
-from outside_files import bvh_text, mmm_motion, mmm_text, walk, write
+from nao import clock  # noqa: F401
+from outside_files import bvh_text, mmm_motion, mmm_text, walk, write, write_episode, write_recordings
 from PIL import Image
-from test_import import source, write_episode  # noqa: F401
 
 from prae.cli import commands
 from prae.collector import read_plan
@@ -84,11 +82,12 @@ def recorded(tmp_path_factory):
 
 
 @pytest.fixture
-def port(recorded, registry, source, clock, monkeypatch, run):
+def port(recorded, registry, clock, monkeypatch):
     """The files, stores and models that the docs speak of, and a robot."""
     store, bundle = recorded
     shutil.copytree(store.path, "episodes.zarr")
     promote(publish(bundle, "cubes", Record("key", "cubes")), "champion")
+    source = write_recordings(Path("source"))
     for day in ("day2", "day3"):  # so that a search has takes to validate on
         write_episode(source, "train", 0, [0, 1, 3, 0], day=day)
     for name in ("PRAE", "PVAE-BERT"):

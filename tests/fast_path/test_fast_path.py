@@ -36,8 +36,11 @@ CONFIGS = {
 
 @pytest.fixture(autouse=True)
 def one_thread_and_every_kernel(monkeypatch):
+    usual = torch.get_num_threads()
     torch.set_num_threads(1)
     monkeypatch.setenv("PRAE_GPU_KERNELS", "1")
+    yield
+    torch.set_num_threads(usual)
 
 
 def plainly():
@@ -61,9 +64,8 @@ def problem(config, dtype=torch.float32):
         for steps in range(2, 31)
     ]
     joints, vision = (torch.randn(sum(range(2, 31)), size).to(dtype) / 4 for size in (3, 2))
-    return PairedAutoencoders(config, 6, 3, 2).to(dtype), Examples(
-        joints, vision, examples, [(0, 5, 5, 5, 5, 5, 0)]
-    )
+    network = PairedAutoencoders(config, 6, 3, 2).to(dtype)
+    return network, Examples(joints, vision, examples, [(0, 5, 5, 5, 5, 5, 0)])
 
 
 def outputs_and_gradients(run, dtype, device, kind, layers, width, fed, squash, lengths):

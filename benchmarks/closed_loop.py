@@ -30,12 +30,8 @@ class Replayer:
     """In a model's place, it plays the mean recording of the right motion, with its eyes shut."""
 
     def __init__(self, model: Translator, episodes: list[Episode]) -> None:
-        self.signature, self.bundle, self.check, self.vision = (
-            model.signature,
-            model.bundle,
-            model.check,
-            "none",
-        )
+        self.signature, self.bundle, self.check = model.signature, model.bundle, model.check
+        self.vision = "none"
         takes = defaultdict(list)
         for episode in episodes:
             takes[episode.motion].append(joints_of(episode))

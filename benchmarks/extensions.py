@@ -188,12 +188,10 @@ def _ask(
             if _is_refused(model, sentence):
                 counts["refused"] += 1
                 continue
-            meaning = list(known.values())[
-                np.square(codes - model.sentence_codes([sentence])).sum(axis=1).argmin()
-            ]
-            [moved] = judge.are_right(
-                [model.act(sentence, episode.joints[0], episode.features[:1])], [episode]
-            )
+            nearest = np.square(codes - model.sentence_codes([sentence])).sum(axis=1).argmin()
+            meaning = list(known.values())[nearest]
+            motion = model.act(sentence, episode.joints[0], episode.features[:1])
+            [moved] = judge.are_right([motion], [episode])
             counts["right" if moved and meaning == episode.sentences else "wrong"] += 1
     print_row(
         problem.name, title, ", ".join(f"{counts[kind]} {kind}" for kind in ("right", "refused", "wrong"))

@@ -14,6 +14,7 @@ from statistics import fmean
 
 from fitting import fit, print_row, selection_of
 
+from prae.core import write_whole
 from prae.storage import import_data
 from prae.trainer.bleu import bleu
 from prae.trainer.selection import joints_of
@@ -41,10 +42,8 @@ def main(arguments: list[str] | None = None) -> None:
     selection = replace(selection_of(str(store)), lone_actions=(), lone_sentences=())
     episodes = [episode for episode in selection.episodes if episode.steps < MOST_STEPS]
     random.Random(0).shuffle(episodes)
-    tried, training = (
-        episodes[: round(TEST_SHARE * len(episodes))],
-        episodes[round(TEST_SHARE * len(episodes)) :],
-    )
+    test_count = round(TEST_SHARE * len(episodes))
+    tried, training = episodes[:test_count], episodes[test_count:]
     kept = options.work / "scores.json"
     scores = json.loads(kept.read_text()) if kept.exists() else {}
 
@@ -60,11 +59,9 @@ def main(arguments: list[str] | None = None) -> None:
         for key, config in zip(keys, configs, strict=True):
             if key not in scores:
                 model, _ = fit(training, selection, config)
-                scores[key] = bleu(
-                    model.describe_all([joints_of(e) for e in tried], [None] * len(tried)), tried
-                )
-                kept.with_suffix(".draft").write_text(json.dumps(scores, indent=1))
-                kept.with_suffix(".draft").replace(kept)
+                said = model.describe_all([joints_of(e) for e in tried], [None] * len(tried))
+                scores[key] = bleu(said, tried)
+                write_whole(kept, json.dumps(scores, indent=1).encode())
         by_seed = [scores[key] for key in keys]
         print_row(title, f"{max(by_seed):.3f} [{fmean(by_seed):.3f}]", published)
 

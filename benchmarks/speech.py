@@ -19,13 +19,8 @@ from prae.simulator.objects import DESCRIPTIONS, syllabus
 from prae.workflows.teaching import Description, DescriptionError, Recogniser, read_description, read_sound
 from prae.workflows.teaching.sound import RATE_HZ, Sound, excerpt, find_utterances
 
-VOICES = (
-    ("en-us", 140),
-    ("en-gb", 150),
-    ("en-us+f3", 140),
-    ("en-gb+f2", 160),
-    ("en-us+m3", 170),
-)  # words/min
+# Each with its words a minute.
+VOICES = (("en-us", 140), ("en-gb", 150), ("en-us+f3", 140), ("en-gb+f2", 160), ("en-us+m3", 170))
 HISS = 0.003  # of full scale, which is about 30 dB below the voice
 
 

@@ -5,7 +5,7 @@
 It uses the recordings of `closed_loop.py FOLDER cubes-anywhere --takes 6`, and makes them if need be.
 """
 
-import sys
+import argparse
 import time
 from dataclasses import replace
 from itertools import permutations
@@ -104,7 +104,9 @@ def trained_end_to_end(data: TrainingSet, episodes: list[Episode], config: Confi
 
 
 def main() -> None:
-    folder = Path(sys.argv[1])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    folder = parser.parse_args().folder
     selection = selection_of(str(recordings(folder, PLAN, 6, 0)))
     episodes, plan = selection.split("train"), read_plan(PLAN)
     # These trials choose a setting, so they leave out the held-out patterns, and have layouts of their own.

@@ -16,6 +16,7 @@ from nao import Operator, at, calls, clock  # noqa: F401
 from prae.collector import MotionError, PlanError, StoppedError, TakeError, open_robot, read_plan
 from prae.core import SignatureError
 from prae.model import Run, SentenceError, Translator
+from prae.registry import load
 from prae.simulator import World, serve
 from prae.storage import open_store
 from prae.trainer.settings import make_config
@@ -37,16 +38,13 @@ def folder(tmp_path_factory):
         patch.setenv("XDG_STATE_HOME", str(folder / "state"))
         number_takes(patch)
         record(PLAN, folder / "episodes.zarr", 5, lambda *progress: None)
-    trained(open_store(folder / "episodes.zarr"), make_config(overrides={"steps": 500})).bundle().save(
-        folder / "model"
-    )
+    training = trained(open_store(folder / "episodes.zarr"), make_config(overrides={"steps": 500}))
+    training.bundle().save(folder / "model")
     return folder / "model"
 
 
 @pytest.fixture(scope="module")
 def model(folder):
-    from prae.registry import load
-
     return load(folder)
 
 
@@ -93,7 +91,10 @@ def test_nothing_moves_for_an_unknown_word_or_another_kind_of_robot(world, clock
         actor.obey("push blue fast")
     with pytest.raises(SignatureError, match="only seen a simulated"), acting(world, clock, model, real=True):
         pass
-    with acting(world, clock, model, real=True, other_robot=True) as actor, pytest.raises(DeclinedError):
+    with (
+        acting(world, clock, model, real=True, other_robot=True) as actor,
+        pytest.raises(DeclinedError, match="you would be asked"),
+    ):
         actor.obey("push red fast")
     for changes, message in [
         ({"joint_unit": "scaled"}, "not in radians"),
@@ -111,7 +112,7 @@ def test_nothing_moves_for_an_unknown_word_or_another_kind_of_robot(world, clock
 def test_an_order_that_was_never_taught_needs_a_yes(world, clock, model):
     with acting(world, clock, model) as actor, pytest.raises(DeclinedError, match="what it calls 'push"):
         actor.obey("red red")
-    with acting(world, clock, model, "reject") as actor, pytest.raises(DeclinedError):
+    with acting(world, clock, model, "reject") as actor, pytest.raises(DeclinedError, match="Left undone"):
         actor.obey("red red")
     assert (forward_mm(world) < 7).all()
 
@@ -132,20 +133,20 @@ def test_a_model_of_the_simulator_rehearses_slowly_on_a_real_robot(world, clock,
 
 
 @pytest.mark.parametrize(
-    ("mishap", "error"),
+    ("mishap", "error", "message"),
     [
-        (lambda world: setattr(world.faults, "repeated_frames", 1), TakeError),
-        (lambda world: setattr(world, "head_is_touched", True), StoppedError),
+        (lambda world: setattr(world.faults, "repeated_frames", 1), TakeError, "camera froze"),
+        (lambda world: setattr(world, "head_is_touched", True), StoppedError, "touch on the head"),
     ],
 )
 def test_a_frozen_camera_or_a_touch_stops_it_within_a_period(
-    world, clock, model, calls, monkeypatch, mishap, error
+    world, clock, model, calls, monkeypatch, mishap, error, message
 ):
     with acting(world, clock, model) as actor:
         actor.get_ready()
         at(clock, monkeypatch, 1.5, lambda: mishap(world))
         started_s = clock.now_s()
-        with pytest.raises(error):
+        with pytest.raises(error, match=message):
             actor.perform("push red fast")
         assert moves(calls)[-1].time_s < started_s + 1.5 + 0.6
 
@@ -171,10 +172,8 @@ def test_with_a_real_robot_the_operator_judges(world, clock, model):
     answers = "confirm start redo start confirm skip start reject skip"
     with acting(world, clock, real, answers, real=True) as actor:
         actor.desk.when = lambda prompt: prompt.phase == "ready" and world.set_scene("green+red")
-        assert [trial.failure for trial in run_trials(actor, replace(PLAN, patterns=PLAN.patterns[:4]))] == [
-            "",
-            "The operator failed it.",
-        ]
+        trials = list(run_trials(actor, replace(PLAN, patterns=PLAN.patterns[:4])))
+    assert [trial.failure for trial in trials] == ["", "The operator failed it."]
 
 
 def test_the_commands_act_plot_describe_and_keep_a_sheet(run, folder, link, world, calls):

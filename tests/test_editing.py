@@ -74,10 +74,10 @@ def test_excluded_episodes_are_listed_apart_and_restored(run, store):
 def test_a_split_takes_whole_patterns_by_name_or_by_lot(run):
     store = store_of("episodes.zarr", cube_recordings())
     moved = run("data", "split", "validation", "--scene", "red+green", "--motion", "drop-1-fast", "--json")
-    assert [(e.scene, e.motion) for e in map(store.get, moved.json["ids"])] == [
-        ("red+green", "drop-1-fast")
-    ] * 2
-    assert run("data", "split", "test", "--scene", "blue").code == 1
+    patterns = [(e.scene, e.motion) for e in map(store.get, moved.json["ids"])]
+    assert patterns == [("red+green", "drop-1-fast")] * 2
+    refused = run("data", "split", "test", "--scene", "blue")
+    assert (refused.code, "No episode has that scene" in refused.err) == (1, True)
 
     assert len(run("data", "split", "test", "--share", 0.2, "--json").json["ids"]) == 6
     assert len({(e.scene, e.motion, e.split) for e in store}) == 16
@@ -126,7 +126,7 @@ def test_a_merge_that_is_cut_short_shows_nothing_and_carries_on(store, monkeypat
             raise OSError(errno.ENOSPC, "No space left on device")
         copy(episode, *rest)
 
-    with monkeypatch.context() as patch, pytest.raises(OSError):
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
         patch.setattr(merging, "copy_episode", copy_until_the_disk_fills)
         merge(["other.zarr"], store.path)
     assert (list(labels(store)), store.verify()) == ([A, B], (2, {}))

@@ -154,10 +154,8 @@ def test_the_real_lerobot_set(real_data):
     assert {each.labels.sentences for each in recordings} == {
         ("Pick the orange cube and place it in the box",)
     }
-    assert (recordings[0].signature.joint_names[-1], recordings[0].signature.period_s) == (
-        "gripper.pos",
-        1 / 30,
-    )
+    signature = recordings[0].signature
+    assert (signature.joint_names[-1], signature.period_s) == ("gripper.pos", 1 / 30)
 
 
 def test_csv_holds_no_formula_and_comes_back_as_it_left(store):
@@ -205,10 +203,8 @@ def test_a_skeleton_is_drawn_moving_and_survives_export():
     assert (np.diff(left_legs, axis=0)[:, 1] < -1).all()  # blue, and swinging back
     export_data(body, Path("tables"), "csv")
     import_data(Path("tables"), "back.zarr")
-    assert (open_store("back.zarr").skeleton, open_store("back.zarr").signature) == (
-        body.skeleton,
-        body.signature,
-    )
+    back = open_store("back.zarr")
+    assert (back.skeleton, back.signature) == (body.skeleton, body.signature)
 
 
 @pytest.mark.parametrize(

@@ -28,12 +28,8 @@ def test_splits_scenes_motions_and_wordings_are_kept(source):
     import_data(source, "episodes.zarr")
     train, test = open_store("episodes.zarr")
     assert (train.sentences, train.split) == (("push red", "shove red"), "train")
-    assert (test.sentences, test.split, test.scene, test.motion) == (
-        ("push greenish-blue",),
-        "test",
-        "red+blue",
-        "PUSH R",
-    )
+    assert (test.sentences, test.split) == (("push greenish-blue",), "test")
+    assert (test.scene, test.motion) == ("red+blue", "PUSH R")
     np.testing.assert_allclose(test.joints, np.loadtxt(source / "behavior_test/day1/target000001.txt"))
     assert not test.times_measured
     assert open_store("episodes.zarr").signature.joint_unit == "scaled"

@@ -41,9 +41,8 @@ def drawn(description, seed=0):
         if shape == "ball"
         else (abs(down) < radius / 3) & (abs(across) < radius)
     )
-    return (np.where(inside[..., None], COLOURS[colour], 150) + random.integers(-9, 9, (64, 64, 3))).astype(
-        np.uint8
-    )
+    picture = np.where(inside[..., None], COLOURS[colour], 150) + random.integers(-9, 9, (64, 64, 3))
+    return picture.astype(np.uint8)
 
 
 def saved(description, seed=99):
@@ -129,7 +128,8 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(shapes):
     list(first.run(until_step=4))
     first.save(Path("checkpoint"))
     resumed.restore(Path("checkpoint"))
-    list(resumed.run()), list(unbroken.run())
+    list(resumed.run())
+    list(unbroken.run())
     assert resumed.bundle().digest() == unbroken.bundle().digest() != first.bundle().digest()
 
 
@@ -208,10 +208,8 @@ def test_a_correction_replaces_only_its_own_kind_of_word(lab, run, monkeypatch):
     lines = iter(["no, it is blue", "bye"])
     monkeypatch.setattr("builtins.input", lambda: next(lines))
     result = run("objects", "chat", "model", saved("big green bar", 16))  # one of the store's
-    assert (len(store := open_store("episodes.zarr")), store.episodes()[16].sentences) == (
-        60,
-        ("big blue bar",),
-    )
+    episodes = open_store("episodes.zarr").episodes()
+    assert (len(episodes), episodes[16].sentences) == (60, ("big blue bar",))
     assert result.out.startswith("Saved: big blue bar.")
     assert load_objects("model-taught").bundle.digest() != load_objects("model").bundle.digest()
 

@@ -134,7 +134,7 @@ def test_a_push_that_dies_before_its_edits_leaves_no_test_episode_in_training(he
         raise OSError(errno.ENOSPC, "No space left on device")
 
     here.edit({A: {"split": "test"}})
-    with monkeypatch.context() as patch, pytest.raises(OSError):
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
         patch.setattr(edits, "write", full)
         push(here.path, "there.zarr")
     assert labels("there.zarr") == labels(here.path)

@@ -50,12 +50,8 @@ def test_versions_and_aliases_load_side_by_side(registry, translator, training_s
         assert client.get_run(run_id).data.params["seed"] == "7"
         assert [(m.step, m.value) for m in client.get_metric_history(run_id, "loss")] == [(5, 2.0), (9, 1.0)]
 
-    assert [load(f"models:/cubes{end}").config.seed for end in ("/1", "/2", "@champion", "/latest")] == [
-        0,
-        7,
-        0,
-        7,
-    ]
+    seeds = [load(f"models:/cubes{end}").config.seed for end in ("/1", "/2", "@champion", "/latest")]
+    assert seeds == [0, 7, 0, 7]
     np.testing.assert_array_equal(load("models:/cubes/1").act(**REQUEST), translator.act(**REQUEST))
     assert [(v.uri, v.aliases) for v in list_versions()] == [
         ("models:/cubes/1", ["champion"]),
@@ -157,11 +153,8 @@ def test_a_model_waits_out_an_outage_and_is_published_once(registry, translator,
         child, parent = client.search_runs([client.get_experiment_by_name("cubes").experiment_id])
         assert (child.data.tags["mlflow.parentRunId"], parent.info.status) == (parent.info.run_id, "FINISHED")
         assert [point.step for point in client.get_metric_history(parent.info.run_id, "loss")] == [5, 9]
-        assert {each.path for each in client.list_artifacts(parent.info.run_id)} == {
-            "config.yaml",
-            "episodes.txt",
-            "model",
-        }
+        artifacts = {each.path for each in client.list_artifacts(parent.info.run_id)}
+        assert artifacts == {"config.yaml", "episodes.txt", "model"}
     assert len(list_versions()) == 1
 
 

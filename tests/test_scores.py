@@ -89,9 +89,8 @@ def free_text(count):
 
 
 def test_a_model_that_reads_the_action_off_the_camera_is_caught():
-    episodes = store_of(
-        "episodes.zarr", (replace(r, features=r.joints) for r in cube_recordings(1))
-    ).episodes()
+    filmed = (replace(made, features=made.joints) for made in cube_recordings(1))
+    episodes = store_of("episodes.zarr", filmed).episodes()
     scores = score(CameraReader(), episodes, Judge(episodes))
     assert scores.act_recorded == (16, 16)
     assert scores.act_swapped == (0, 16)
@@ -132,7 +131,7 @@ def test_a_short_motion_does_not_hide_what_tells_long_ones_apart():
     shapes = [("nod", 4, 1), ("raise", 9, 1), ("lower", 9, -1)] * 6
     episodes = store_of("episodes.zarr", [take(*shape, seed) for seed, shape in enumerate(shapes)]).episodes()
     judge = Judge(episodes[:12])
-    assert all(judge.are_right([episode.joints for episode in episodes[12:]], episodes[12:]))
+    assert judge.are_right([episode.joints for episode in episodes[12:]], episodes[12:]) == [True] * 6
 
 
 def test_a_store_of_only_test_takes_is_scored(translator):

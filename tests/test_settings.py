@@ -67,8 +67,6 @@ def test_a_written_config_reads_back(config):
 def test_the_built_in_space_holds_the_presets(preset):
     config = make_config(preset)
     space = built_in_space(config, ())
-    assert [
-        name
-        for name, domain in space.items()
-        if not domain._contains(domain.to_internal_repr(getattr(config, name)))
-    ] == []
+    assert space
+    for name, domain in space.items():
+        assert domain._contains(domain.to_internal_repr(getattr(config, name))), name

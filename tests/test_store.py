@@ -176,17 +176,17 @@ def test_edits_change_labels_and_no_existing_file(store):
 
 
 @pytest.mark.parametrize(
-    "bad",
+    ("bad", "message"),
     [
-        {"f" * 16: {"excluded": True}},
-        {"0" * 16: {"split": "tset"}},
-        {"0" * 16: {"excluded": "false"}},
-        {"0" * 16: {"sentences": "bow"}},
+        ({"f" * 16: {"excluded": True}}, "No episode has the id"),
+        ({"0" * 16: {"split": "tset"}}, "'tset'"),
+        ({"0" * 16: {"excluded": "false"}}, "excluded"),
+        ({"0" * 16: {"sentences": "bow"}}, "[Ss]entences"),
     ],
 )
-def test_an_edit_with_one_mistake_changes_nothing(store, bad):
+def test_an_edit_with_one_mistake_changes_nothing(store, bad, message):
     before = file_hashes(store.path)
-    with pytest.raises(StoreError):
+    with pytest.raises(StoreError, match=message):
         store.edit({store.episodes()[1].id: {"excluded": True}, **bad})
     assert file_hashes(store.path) == before
 

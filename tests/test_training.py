@@ -47,16 +47,12 @@ def test_held_out_episodes_shape_neither_scalers_nor_vocabulary_nor_weights(cube
 
 
 def test_a_constant_joint_and_feature_stay_finite_and_still():
-    store = store_of(
-        "episodes.zarr",
-        (
-            replace(r, joints=r.joints * [1, 0] + 0.4, features=r.features * [1, 0])
-            for r in cube_recordings(1)
-        ),
-    )
-    motion = Translator(trained(store, small_config(steps=60)).bundle()).act(
-        "lift red slowly", [0.4, 0.4], [[1, 0]]
-    )
+    def half_still(made):
+        return replace(made, joints=made.joints * [1, 0] + 0.4, features=made.features * [1, 0])
+
+    store = store_of("episodes.zarr", map(half_still, cube_recordings(1)))
+    model = Translator(trained(store, small_config(steps=60)).bundle())
+    motion = model.act("lift red slowly", [0.4, 0.4], [[1, 0]])
     assert np.isfinite(motion).all()
     np.testing.assert_allclose(motion[:, 1], 0.4, atol=0.03)
 

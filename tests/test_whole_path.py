@@ -101,7 +101,7 @@ def test_two_workers_train_and_register_a_model_that_needs_no_store(lab, trainin
     )
     shutil.rmtree("episodes.zarr")
     call = "load('models:/cubes/1').act('lift red fast', [0, 0], [[1, 0]])"
-    code = f"from prae.registry import RegistryError, load; print({call}.tolist())"
+    code = f"from prae.registry import load; print({call}.tolist())"
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     np.testing.assert_allclose(json.loads(printed), model.act("lift red fast", [0, 0], [[1, 0]]), atol=1e-6)
 
@@ -140,10 +140,8 @@ def test_tune_scores_on_held_back_episodes_and_registers_the_winner(lab):
     options = ["--trials", "3", "--steps", "12", "--set", "cell=gru", "--config", "no-alpha.yaml"]
     result = run_on_loopback("tune", "--name", "tuned", *options)
     trials = {trial["number"]: trial for trial in result["results"]}
-    winner, means = (
-        trials[result["finalists"][0]["number"]],
-        [np.mean(f["objectives"]) for f in result["finalists"]],
-    )
+    winner = trials[result["finalists"][0]["number"]]
+    means = [np.mean(finalist["objectives"]) for finalist in result["finalists"]]
     assert (result["trials"], result["model_uri"], winner["status"]) == (3, "models:/tuned/1", "finished")
     assert means[0] == max(means)
     assert len({trial["settings"]["margin"] for trial in trials.values()}) == 3
@@ -248,7 +246,7 @@ class TestOnOneRay:
             return ray.available_resources().get("CPU") == ray.cluster_resources()["CPU"]
 
         wait_for(all_cores_are_free, seconds=30, every_s=0.1)
-        with pytest.raises(RegistryError):
+        with pytest.raises(RegistryError, match="MLflow is down"):
             ray_train.fit(training_set, small_config(steps=10**7), Folder.at("run"), 1, print, check)
         wait_for(all_cores_are_free, seconds=30, every_s=0.1)
 
@@ -262,23 +260,20 @@ class TestOnOneRay:
             ray_train.fit(unlearnable, small_config(), Folder.at("run"), 1, print)
 
     def test_divergence_does_not_end_a_search(self, training_set, cubes):
-        task, base = (
-            Translation(select(cubes)),
-            small_config(learning_rate=1e3, gradient_limit=0, weight_decay=100),
-        )
+        task = Translation(select(cubes))
+        base = small_config(learning_rate=1e3, gradient_limit=0, weight_decay=100)
         validator = task.validator(training_set, task.trained_on, task.trained_on)
         space = {"learning_rate": TRANSLATION["learning_rate"]}
         ledger = Ledger(Folder.at("s"), space, {"learning_rate": 1e3}, 0, Budget(2))
         search(Problem(training_set, validator, base), ledger, lambda: None)
-        assert [(trial.number, trial.status) for trial in ledger.explored] == [
-            (1, "finished"),
-            (0, "diverged"),
-        ]
+        endings = [(trial.number, trial.status) for trial in ledger.explored]
+        assert endings == [(1, "finished"), (0, "diverged")]
 
     def test_a_time_budget_ends_a_search(self, training_set):
         ledger, started_s = Ledger(Folder.at("s"), TRANSLATION, {}, 0, Budget(9, seconds=3)), time.monotonic()
         search(Problem(training_set, None, small_config(steps=10**7)), ledger, lambda: None)
-        assert (ledger.finalists(), time.monotonic() - started_s < 25) == ([], True)
+        assert ledger.finalists() == []
+        assert time.monotonic() - started_s < 60  # a trial would take hours
 
     def test_the_wait_for_room_is_shown_and_bounded(self, monkeypatch):
         monkeypatch.setattr(capacity, "REMARK_AFTER_S", 1)

@@ -78,10 +78,8 @@ class Lab:
     def _start_ray(self, host, prefix, options):
         command = [*prefix, "ray", "start", "--block", "--num-cpus=1", "--object-store-memory=200000000"]
         command += [f"--node-ip-address={host.address}", *options]
-        with self.started(host, command, self.on_nodes | {"PYTHONUNBUFFERED": 1}, self.stack) as (
-            _,
-            expect,
-        ):
+        environment = self.on_nodes | {"PYTHONUNBUFFERED": 1}
+        with self.started(host, command, environment, self.stack) as (_, expect):
             expect("Ray runtime started")
 
     @contextmanager
@@ -98,6 +96,13 @@ class Lab:
                 host.started(command, log, environment or self.environment)
             )
             yield process, expect
+
+    @contextmanager
+    def simulator(self, speed):
+        environment = self.environment | {"PYTHONUNBUFFERED": 1}
+        with self.started(self.laptop, ["prae", "sim", "--speed", speed], environment) as (_, expect):
+            expect("9559")
+            yield
 
     def prae(self, *arguments, host=None, **environment):
         return (host or self.laptop).run(["prae", *arguments], self.environment | environment)
@@ -170,10 +175,7 @@ def test_the_doctor_checks_the_jobs_api_and_its_token(lab):
 
 def test_collect_push_tune_promote_pull_and_act(lab):
     robot, store = ["--robot-ip", "127.0.0.1"], lab.storage.url("cubes")
-    with lab.started(
-        lab.laptop, ["prae", "sim", "--speed", 8], lab.environment | {"PYTHONUNBUFFERED": 1}
-    ) as (_, expect):
-        expect("9559")
+    with lab.simulator(speed=8):
         lab.json("collect", *robot, "--plan", "cubes", "--motion", "PUSH-L-FAST", "--takes", 2, "--yes")
     lab.json("data", "push", store)
 
@@ -199,10 +201,7 @@ def test_collect_push_tune_promote_pull_and_act(lab):
 
     lab.json("models", "promote", result["model_uri"])
     lab.json("models", "pull", "models:/cubes@champion", "pulled")
-    with lab.started(
-        lab.laptop, ["prae", "sim", "--speed", 4], lab.environment | {"PYTHONUNBUFFERED": 1}
-    ) as (_, expect):
-        expect("9559")
+    with lab.simulator(speed=4):
         offline = {"MLFLOW_TRACKING_URI": "http://127.0.0.1:9"}
         assert 23 <= lab.json("act", "pulled", "push red fast", *robot, "--yes", **offline)["steps"] <= 27
         only = ["--plan", "cubes", "--scene", "red+green", "--motion", "PUSH-L-FAST"]
@@ -215,30 +214,15 @@ def test_two_nodes_train_through_a_wait_a_killed_driver_and_an_outage(lab):
     store = store_of("episodes.zarr", cube_recordings())
     Path("small.yaml").write_text(as_yaml(config))
     assert lab.head.run([sys.executable, "-c", MAY_GROW], lab.environment).returncode == 0
-    train = [
-        "train",
-        "--name",
-        "pair",
-        "--config",
-        "small.yaml",
-        "--workers",
-        2,
-        "--address",
-        lab.gcs,
-        "--runs",
-        runs,
-    ]
+    train = ["train", "--name", "pair", "--config", "small.yaml", "--workers", 2]
+    train += ["--address", lab.gcs, "--runs", runs]
     with lab.started(lab.head, [sys.executable, "-c", OFTEN_SAVING_PRAE, *train]) as (driver, expect):
         expect("Waiting for the cluster")
         lab.start_node()
         with lab.laptop.entered():
-            client, prefix = lab.storage.client(), "runs/pair/training/checkpoint_manager"
-            until(
-                lambda: (
-                    driver.poll() is not None
-                    or client.list_objects_v2(Bucket="lab", Prefix=prefix)["KeyCount"]
-                )
-            )
+            prefix = "runs/pair/training/checkpoint_manager"
+            listing = partial(lab.storage.client().list_objects_v2, Bucket="lab", Prefix=prefix)
+            until(lambda: driver.poll() is not None or listing()["KeyCount"])
         assert driver.poll() is None
         kill(driver)
 

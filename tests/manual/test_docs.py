@@ -34,6 +34,7 @@ from prae.workflows.demo import record
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", ROOT / "infra/README.md", *sorted(ROOT.glob("docs/*.md"))]
 ONLY_PARSED = re.compile(r"s3://|http://|^prae (sim|demo|data view)\b|--page-host|text_encoder")
+LOCAL_LINK = re.compile(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)")
 ONE_PATTERN = "--scene red+green --motion PUSH-L-SLOW"
 CUT_DOWN = {  # what is added to a command that matches; of two equal options, the last counts
     r"--preset paper": "--set frame_steps=2",
@@ -132,23 +133,22 @@ def test_the_page_works(page, port, run, monkeypatch):
     }
     for code in blocks(page, "python"):
         if "lerobot" not in code:  # benchmarks/lerobot_check.py runs that, in an environment of its own
-            exec(
-                code.replace("9559", str(port)).replace("e.features", "e.frames").replace("3fa9", first_id),
-                names,
-            )
+            code = code.replace("9559", str(port)).replace("e.features", "e.frames").replace("3fa9", first_id)
+            exec(code, names)
+
+
+def anchors_of(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
 
 
 def test_links_lead_somewhere():
-    for page in PAGES:
-        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
-            target = page.parent / path if path else page
-            assert target.exists(), f"{page.name}: {path}"
-            if anchor:
-                titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-                assert anchor in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles], (
-                    page,
-                    anchor,
-                )
+    links = [(page, *link) for page in PAGES for link in LOCAL_LINK.findall(page.read_text())]
+    assert links
+    for page, path, anchor in links:
+        target = page.parent / path if path else page
+        assert target.exists(), f"{page.name}: {path}"
+        assert not anchor or anchor in anchors_of(target), f"{page.name}: {path}#{anchor}"
 
 
 def test_benchmarks_that_are_named_exist():

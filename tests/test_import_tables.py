@@ -208,3 +208,16 @@ def test_a_single_file_takes_its_sentences_from_the_table_beside_it():
     write("takes/old.csv", "episode,sentence\na,something else\n")
     [made] = read("takes/a.csv")
     assert (made.labels.sentences, made.labels.split) == (("wave",), "test")
+
+
+def test_a_slip_in_a_single_files_name_is_not_taken_for_another_file():
+    write("takes/wave.csv", CLEAN)
+    write("takes/sentences.csv", "episode,sentence\nbow,take a bow\nwave.,say hello\n")
+    with pytest.raises(SourceError, match=r"line 3: no episode's file is named 'wave\.'"):
+        read("takes/wave.csv")
+
+
+def test_a_unit_may_be_in_full_width_brackets():
+    write("takes/a.csv", "time,arm\uff08rad\uff09\n0,0.5\n0.1,1\n")
+    [made] = read("takes")
+    assert (made.signature.joint_names, made.signature.joint_unit) == (("arm",), "rad")

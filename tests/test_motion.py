@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from nao import HOME, Operator, at, calls, clock, mover, port, robot, world, write_plan  # noqa: F401
-from waiting import wait_for
 
 from prae.collector import (
     Beat,
@@ -173,10 +172,10 @@ def test_a_frozen_robot_is_sent_one_small_command_and_no_more(world, clock, call
 
         with pytest.raises(LinkLostError), mover:
             robot.sense(keep_moving_as_time_passes)
-        assert len(arm_commands(calls)[0]) == 1
         world.faults.freeze = False
-        wait_for(lambda: clock.wait_until(clock.now_s() + 1) or world.angles_rad()["LShoulderPitch"] < 1.19)
-        assert world.angles_rad()["LShoulderPitch"] > 1.09
+    # What was sent, since a robot that thaws may or may not obey a connection that has closed.
+    [target_rad] = arm_commands(calls)[1]
+    assert 1.09 < target_rad[0] < 1.19
 
 
 def test_a_long_period_does_not_leave_the_arm_unwatched(world, clock, mover, calls):

@@ -1,7 +1,6 @@
 """What `prae act`, `describe` and `eval` do when they are given a robot."""
 
 import sys
-import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
@@ -126,8 +125,7 @@ def _connected(translator: "Translator", link: Link, purpose: str) -> Iterator["
     desk.on_prompt = partial(show_prompt, has_keys=desk.is_attended, takes_sentences=False)
     port, login = port_and_login(link["port"], link["tls"], link["user"])
     camera = translator.signature.camera or ""
-    with warnings.catch_warnings(), ExitStack() as leaving:
-        warnings.showwarning = lambda message, *_, **__: say(str(message))
+    with ExitStack() as leaving:
         robot = leaving.enter_context(
             open_robot(link["robot_ip"], port, None, purpose, camera=camera, login=login)
         )

@@ -2,7 +2,6 @@
 
 import signal
 import sys
-import warnings
 from contextlib import ExitStack, redirect_stdout
 from dataclasses import replace
 from functools import partial
@@ -103,17 +102,17 @@ def collect(
         raise click.UsageError("With no terminal and no page, nobody can answer. Give --yes, or a page.")
     desk.on_notice = say
     desk.on_prompt = partial(show_prompt, has_keys=has_keys, takes_sentences=desk.takes_sentences)
-    find_store(require_local(data))  # a path that can be no store is refused before the robot is touched
+    # A path that can be no store is refused before the robot is touched.
+    is_new = find_store(require_local(data)) is None
     port, login = port_and_login(port, tls, user)
 
     ids = []
     with ExitStack() as stack:
-        stack.enter_context(warnings.catch_warnings())
-        warnings.showwarning = lambda message, *_, **__: say(str(message))
         # Until the robot is reached there is nothing to put back, and Ctrl-C may simply interrupt.
         after_robot = stack.enter_context(ExitStack())
         robot = stack.enter_context(collector.open_robot(robot_ip, port, camera=plan.camera, login=login))
         signals = after_robot.enter_context(quitting_on_signals(desk))
+        say(f"Takes go into {'a new store, ' * is_new}{data}.")
         kind = "simulated" if robot.is_simulated else "real"
         say(f"Connected to a {kind} robot, with NAOqi {robot.naoqi_version}.")
         if not no_page:

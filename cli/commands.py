@@ -1,9 +1,12 @@
 """All the commands, and the one place where an error becomes a message and an exit code."""
 
+import warnings
+
 import click
 
 from ..core import PraeError
 from .collecting import collect
+from .console import say
 from .data import data
 from .demo import demo
 from .doctor import doctor
@@ -49,7 +52,9 @@ def prae() -> None:
 def run() -> int:
     """Run the command that `sys.argv` names, and give its exit code."""
     try:
-        return prae(standalone_mode=False) or 0
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: say(str(message))  # without our file and line
+            return prae(standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return error.exit_code

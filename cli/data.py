@@ -71,12 +71,15 @@ def list_(excluded: bool, data: str, as_json: bool) -> None:
 
     episodes = [e for e in open_store(data).episodes(include_excluded=True) if e.labels.excluded == excluded]
     if as_json:
-        print_json({"episodes": [{"id": e.id, "steps": e.steps, **vars(e.labels)} for e in episodes]})
-    else:
-        print_table(
-            ["Id", "Split", "Steps", "Scene", "Motion", "Sentences"],
-            [(e.id, e.split, e.steps, e.scene, e.motion, "; ".join(e.sentences)) for e in episodes],
-        )
+        listed = [{"id": e.id, "steps": e.steps, "source": e.source, **vars(e.labels)} for e in episodes]
+        print_json({"episodes": listed})
+        return
+    header = ["Id", "Split", "Steps", "Scene", "Motion", "Sentences"]
+    rows = [[e.id, e.split, e.steps, e.scene, e.motion, "; ".join(e.sentences)] for e in episodes]
+    if len({e.source for e in episodes}) > 1:  # as files have, and takes have not
+        header.append("Source")
+        rows = [[*row, e.source] for row, e in zip(rows, episodes, strict=True)]
+    print_table(header, rows)
 
 
 @data.command()

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from .options import data_option, json_option, tidy_name
 from .output import print_json, print_table
+
+if TYPE_CHECKING:
+    from ..storage.edits import Edit
 
 ids_argument = click.argument("ids", nargs=-1, required=True)
 
@@ -165,22 +168,23 @@ def history(data: str, as_json: bool) -> None:
     if as_json:
         print_json({"edits": [{"number": n, "undone": undone, **vars(edit)} for n, (edit, undone) in log]})
     else:
-        print_table(
-            ["Edit", "When", "What", "Undone"],
-            [
-                (
-                    n,
-                    f"{datetime.fromtimestamp(edit.added_ns / 1e9):%F %R}",
-                    edit.note or f"edit {len(edit.labels)} episode(s)",
-                    "yes" if undone else "",
-                )
-                for n, (edit, undone) in log
-            ],
-        )
+        rows = [(number, *_history_cells(edit), "yes" if undone else "") for number, (edit, undone) in log]
+        print_table(["Edit", "When", "What", "Episodes", "New sentences", "Undone"], rows)
+
+
+def _history_cells(edit: "Edit") -> tuple[str, ...]:
+    ids = [episode_id[:8] for episode_id in edit.labels]
+    sentences = dict.fromkeys(each for labels in edit.labels.values() for each in labels.get("sentences", ()))
+    when = f"{datetime.fromtimestamp(edit.added_ns / 1e9):%F %R}"
+    return when, edit.note or f"edit {len(ids)} episode(s)", _first_few(ids), _first_few(list(sentences))
+
+
+def _first_few(items: Sequence[str]) -> str:
+    return "; ".join(items[:2]) + (f"; and {len(items) - 2} more" if len(items) > 2 else "")
 
 
 def _edit(data: str, starts: Sequence[str], labels: dict[str, Any], note: str, as_json: bool) -> None:
-    from ..storage import open_store
+    from ..storage import command_for, open_store
 
     store = open_store(data)
     changes = dict.fromkeys(store.full_ids(starts), labels)
@@ -189,4 +193,4 @@ def _edit(data: str, starts: Sequence[str], labels: dict[str, Any], note: str, a
     if as_json:
         print_json({"edit": number, "ids": list(changes)})
     else:
-        click.echo(f"Edit {number}: {note}. `prae data undo` takes it back.")
+        click.echo(f"Edit {number}: {note}. {command_for(data, 'undo')} takes it back.")

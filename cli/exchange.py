@@ -50,10 +50,17 @@ def _image_size(text: str) -> tuple[int, int]:
 @click.option("--column", metavar="NAME", help="For LeRobot: the joints' column. Otherwise the state.")
 @click.option("--up", type=click.Choice(["y", "z"], case_sensitive=False), help="For BVH. Otherwise y.")
 @click.option("--skip-bad", is_flag=True, help="Skip and list episodes with a bad file, and add the rest.")
+@click.option("--relabel", is_flag=True, help="Give episodes that are there already the labels in SOURCE.")
 @data_option
 @json_option
 def import_(
-    source: Path, format_name: str | None, skip_bad: bool, data: str, as_json: bool, **options: Any
+    source: Path,
+    format_name: str | None,
+    skip_bad: bool,
+    relabel: bool,
+    data: str,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """Add outside data to the store. What it already has is not added again.
 
@@ -61,7 +68,7 @@ def import_(
     Example:
       prae data import my-clips --period 0.1
     """
-    from ..storage import ImportOptions, import_data
+    from ..storage import ImportOptions, command_for, import_data
 
     with progress_bars() as bars:
         result = import_data(
@@ -71,6 +78,7 @@ def import_(
             _tracker(bars, "Importing"),
             options=ImportOptions(**options),
             skip_bad=skip_bad,
+            relabel=relabel,
             track_checking=_tracker(bars, "Checking"),
         )
     for note in result.notes:
@@ -78,7 +86,9 @@ def import_(
     if result.unpaired:
         remark(f"{result.unpaired} episode(s) have no sentence, and are kept as unpaired.")
     _remark_skipped(result.skipped)
-    _report_added(result, data, as_json)
+    if result.relabelled:
+        remark(f"Relabelled {result.relabelled} episode(s). {command_for(data, 'undo')} takes that back.")
+    _report_added(result, data, as_json, " --relabel takes those in the source.")
 
 
 @click.command()
@@ -185,9 +195,9 @@ def _tracker(bars: Bars, title: str) -> Callable[[Sequence[Any]], Iterator[Any]]
     return track
 
 
-def _report_added(result: "Additions", data: str, as_json: bool) -> None:
+def _report_added(result: "Additions", data: str, as_json: bool, advice: str = "") -> None:
     if differing := result.labelled_differently:
-        remark(f"{differing} episode(s) have other labels in the store, which were kept.")
+        remark(f"{differing} episode(s) have other labels in the store, which were kept.{advice}")
     if as_json:
         print_json(vars(result))
     else:

@@ -59,16 +59,22 @@ def list_(as_json: bool) -> None:
 def show(model: str, only_config: bool, as_json: bool) -> None:
     """Show a version's data, code, settings and scores.
 
+    Of a model's folder, only the settings are known.
+
     \b
     Examples:
       prae models show models:/cubes/1
       prae models show models:/cubes/1 --config > winner.yaml
     """
-    if only_config:
+    if only_config or Path(model).is_dir():
         from ..registry.loading import load_bundle
         from ..trainer.settings import as_yaml
 
-        click.echo(as_yaml(load_bundle(model).config), nl=False)
+        config = load_bundle(model).config
+        if as_json:
+            print_json({"config": vars(config)})
+        else:
+            click.echo(as_yaml(config), nl=False)
         return
     from ..registry.versions import version_of
 

@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from ..core import DEFAULT_STORE
+
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 Command = Callable[..., Any]
@@ -27,5 +29,5 @@ def together(*options: Callable[[Command], Command]) -> Callable[[Command], Comm
     return add
 
 
-data_option = click.option("--data", default="episodes.zarr", metavar="STORE", help="The store of episodes.")
+data_option = click.option("--data", default=DEFAULT_STORE, metavar="STORE", help="The store of episodes.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")

@@ -6,7 +6,7 @@ import click
 
 from .console import print_coverage
 from .options import data_option, json_option
-from .output import print_json, print_table
+from .output import print_json, print_table, remark
 
 
 @click.group()
@@ -32,8 +32,11 @@ def show(name: str, data: str, as_json: bool) -> None:
     """
     from ..collector import read_plan
     from ..collector.schedule import coverage_of_store
+    from ..storage import find_store
 
     plan = read_plan(name)
+    if find_store(data) is None:
+        remark(f"There is no store at {data} yet, so no take is counted.")
     cells = coverage_of_store(data, plan)
     if as_json:
         patterns = [

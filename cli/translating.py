@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from ..core import DEFAULT_STORE
 from . import acting
 from .console import say
 from .folders import new_file
@@ -112,7 +113,7 @@ def act(
     """Have a robot do what a sentence says. With no sentence, it asks for one after another.
 
     Without --robot-ip it prints the joint angles, as CSV. The first posture and frame then come from the
-    store: by default, from an episode with this sentence.
+    store: by default, from an episode with this sentence. A model without vision needs no store.
 
     \b
     Examples:
@@ -134,14 +135,19 @@ def act(
     if has_robot and not dry_run:
         acting.act_on_robot(load(model), sentence, link, yes, as_json)
         return
-    from ..storage import open_store
+    from ..storage import find_store, open_store
     from ..workflows.motion_files import motion_as_csv, write_motion
     from ..workflows.offline import act_in_scene, act_like_in_scene
 
-    store, translator = None if has_robot else open_store(data), load(model)
-    if store is None:
-        start_id, motion = None, acting.foresee_on_robot(translator, sentence or "", link)
+    translator, store, start_id = load(model), None, None
+    needs_store = translator.vision != "none" or like or episode or scene or data != DEFAULT_STORE
+    if has_robot:
+        motion = acting.foresee_on_robot(translator, sentence or "", link)
+    elif translator.usual_start and not needs_store and find_store(data) is None:
+        motion = translator.act(sentence or "", translator.usual_start, seed=seed)
+        remark(f"{len(motion)} steps, from the usual first posture of its training.")
     else:
+        store = open_store(data)
         act_out = act_in_scene if like is None else act_like_in_scene
         start, motion = act_out(translator, store, like or sentence or "", episode, scene, seed)
         start_id = start.id

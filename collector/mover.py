@@ -164,6 +164,8 @@ class Mover:
                 raise MotionError(
                     f"{joint} does not follow: it is at {angle_rad:.2f} rad, and should be at "
                     f"{intended[-1, place]:.2f}. Is something in its way, or another program moving it?"
+                    + " The simulator has a table, unless it is given --scene none."
+                    * self.robot.is_simulated
                 )
 
     def halt(self) -> None:

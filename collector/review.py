@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..core import PraeError
-from ..storage import AlreadyStoredError, Recording, new_id, open_or_create_store, open_store
+from ..storage import AlreadyStoredError, Recording, command_for, new_id, open_or_create_store, open_store
 from .asking import ask
 from .desk import Action, Desk, Prompt
 from .errors import TakeError
@@ -15,6 +15,7 @@ from .joints import STILL_RAD
 from .robot import Robot
 
 CHOICES = {Action.KEEP: "Keep", Action.REDO: "Redo"}
+STILL = "The arms did not move."
 
 
 def review(
@@ -35,6 +36,8 @@ def review(
         desk.store_changes += 1
 
     detail = _describe(recording)
+    if _is_still(recording) and not desk.is_attended:  # so nobody sees the detail
+        desk.say(STILL)
     while True:
         try:
             if ask(robot, desk, Prompt("review", "Keep this take?", detail, CHOICES)) == Action.REDO:
@@ -46,7 +49,8 @@ def review(
                 raise TakeError(
                     f"{_failure(store_path, error)} It is lost. Earlier takes are safe."
                 ) from error
-            desk.say(f"The last take was set aside. `prae data restore {episode_id}` keeps it.")
+            restore = command_for(store_path, f"restore {episode_id}")
+            desk.say(f"The last take was set aside. {restore} keeps it.")
             raise
         try:
             save(excluded=False)
@@ -65,5 +69,8 @@ def _failure(store_path: Path, error: Exception) -> str:
 def _describe(recording: Recording) -> str:
     late_ms, skew_ms = (1e3 * recording.timing[name] for name in ("worst_lateness_s", "worst_skew_s"))
     text = f"{len(recording.times_s)} steps. Worst lateness {late_ms:.0f} ms, skew {skew_ms:.0f} ms."
-    is_still = np.ptp(np.asarray(recording.joints), axis=0).max() < STILL_RAD
-    return f"{text} The arms did not move." if is_still else text
+    return f"{text} {STILL}" if _is_still(recording) else text
+
+
+def _is_still(recording: Recording) -> bool:
+    return bool(np.ptp(np.asarray(recording.joints), axis=0).max() < STILL_RAD)

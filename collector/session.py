@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..core import Signature, SignatureError
-from ..storage import Listing, Recording, StoreError, find_store, open_store, require_local
+from ..storage import Listing, Recording, StoreError, command_for, find_store, open_store, require_local
 from .asking import QuitError, ask, require_going, stay_stopped
 from .desk import Action, Desk, Prompt
 from .errors import LinkLostError, MotionError, PlanError, RefusedError, RobotError, StoppedError, TakeError
@@ -158,7 +158,8 @@ class _Session:
             dropped = self._saved.pop()
             open_store(self._store_path).edit({dropped: {"excluded": True}}, "drop the last take")
             self._desk.store_changes += 1
-            self._desk.say(f"Excluded {dropped}. `prae data restore {dropped}` brings it back.")
+            restore = command_for(self._store_path, f"restore {dropped}")
+            self._desk.say(f"Excluded {dropped}. {restore} brings it back.")
         return action == Action.START
 
     def _try_take(self, pattern: Pattern) -> Recording | None:

@@ -67,7 +67,7 @@ class Taker:
                 Prompt("recording", f"Recording {desk.wording(pattern)}{length}.", "", choices, pattern)
             )
             if self._robot.is_simulated and pattern.is_guided and pattern.labels.motion is not None:
-                self._robot.link.call("PraeSimulator", "demonstrate", pattern.labels.motion)
+                self._demonstrate(pattern.labels.motion)
 
         def is_last(steps_done: int, sample: Sample) -> bool:
             nonlocal is_finishing
@@ -81,6 +81,13 @@ class Taker:
         )
         self._require_head(recording.signature)
         return recording
+
+    def _demonstrate(self, motion: str) -> None:
+        if not self._robot.link.call("PraeSimulator", "demonstrate", motion):
+            self._desk.say(
+                f"The simulator's hand cannot show {motion}. It knows only the cube motions, such as "
+                "PUSH-L-SLOW, and needs the cubes on its table."
+            )
 
     def _aim_head(self, pattern: Pattern) -> None:
         """As the plan says, or else as is wanted. When it only watches, prae moves nothing unasked."""

@@ -6,7 +6,10 @@ from .safe_text import as_typed, no_formula, without_secrets
 from .signature import Signature, SignatureError, same_head_pose
 from .version import code_version, version
 
+DEFAULT_STORE = "episodes.zarr"
+
 __all__ = [
+    "DEFAULT_STORE",
     "PraeError",
     "Signature",
     "SignatureError",

@@ -4,6 +4,7 @@ Each `_all` method answers many requests at once, far faster than a loop over it
 makes a variational model give a sample, and not its likeliest answer.
 """
 
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -20,6 +21,7 @@ from .network import ActionState
 from .recurrent import Codes
 
 ROWS_AT_ONCE = 256
+TOO_LONG = 1.5  # times the longest in training; usually, rows that were not resampled
 
 Floats = NDArray[np.float32]
 Visions = Sequence[ArrayLike | None]
@@ -32,10 +34,19 @@ class Translator:
         self.signature = bundle.codec.signature
         self.vision = bundle.codec.vision  # "features", "frames" or "none"
         self.words = bundle.codec.vocabulary.words
+        self.usual_start = bundle.codec.usual_start  # (J,), or None in a bundle of an early format
 
     def describe(self, joints: ArrayLike, vision: ArrayLike | None = None, seed: int | None = None) -> str:
-        """A sentence for joints (T, J). If `vision` is shorter, its last row is held."""
-        return self.describe_all([joints], [vision], seed)[0]
+        """A sentence for joints (T, J), a row each period. If `vision` is shorter, its last row is held."""
+        sentence = self.describe_all([joints], [vision], seed)[0]
+        steps, longest = np.shape(joints)[0], self.bundle.codec.longest.action_steps
+        if steps > TOO_LONG * longest:
+            warnings.warn(
+                f"This action has {steps} steps, and the longest in training had {longest}, so its sentence "
+                f"may be wrong. Rows must be {self.signature.period_s:g} s apart.",
+                stacklevel=2,
+            )
+        return sentence
 
     def act(
         self, sentence: str, start: ArrayLike, vision: ArrayLike | None = None, seed: int | None = None

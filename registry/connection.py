@@ -35,7 +35,7 @@ def connect(*, create: bool = False) -> Iterator[MlflowClient]:
     if database and not database.exists() and not create:
         raise RegistryError(
             f"There is no registry at {database}. Work in the folder where the model was trained, "
-            "or set MLFLOW_TRACKING_URI."
+            "or set MLFLOW_TRACKING_URI to that folder or to your MLflow server."
         )
     try:
         if database and not database.exists():

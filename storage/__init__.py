@@ -6,6 +6,7 @@ from .body import bone_positions
 from .episode import SPLITS, Episode, Labels, Recording, Split, preload
 from .errors import AlreadyStoredError, BucketError, DamageError, SourceError, StoreError
 from .exporting import export_data
+from .hints import command_for, no_store_at
 from .importing import import_data
 from .listing import Listing
 from .merging import merge
@@ -39,6 +40,7 @@ __all__ = [
     "Store",
     "StoreError",
     "bone_positions",
+    "command_for",
     "draw_share",
     "export_data",
     "find_store",
@@ -47,6 +49,7 @@ __all__ = [
     "locate",
     "merge",
     "new_id",
+    "no_store_at",
     "open_or_create_store",
     "open_store",
     "preload",

@@ -4,11 +4,12 @@ import hashlib
 import json
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from ..core import SignatureError
 from . import bvh, kit, lerobot, pictures, prae_text, tables
@@ -35,6 +36,7 @@ HELD_BYTES = 256 * 2**20  # episodes past this are read twice: once to check the
 @dataclass(frozen=True)
 class ImportResult(Additions):
     format: str
+    relabelled: int
     unpaired: int  # of the source's episodes, those with no sentence
     skipped: dict[str, list[str]]  # by reason, the episodes' names
     notes: list[str]
@@ -63,9 +65,13 @@ def import_data(
     *,
     options: ImportOptions | None = None,
     skip_bad: bool = False,
+    relabel: bool = False,
     track_checking: Track = iter,
 ) -> ImportResult:
-    """Add what the store lacks. The whole source is read and checked first, so a bad file changes nothing."""
+    """Add what the store lacks. The whole source is read and checked first, so a bad file changes nothing.
+
+    With `relabel`, episodes that are there already take the source's labels, in one edit.
+    """
     format_name = _recognise(source, format_name)
     options = options or ImportOptions()
     _check_options(format_name, options)
@@ -79,13 +85,28 @@ def import_data(
 
     store = open_or_create_store(store_path, _load(survey.episodes[0]).recording.signature, opened.skeleton)
     present = {episode.id: episode.labels for episode in store.episodes(include_excluded=True)}
-    differing = sum(present.get(episode.id, episode.labels) != episode.labels for episode in survey.episodes)
+    changes = _changed_labels(survey.episodes, present)
     added = _save(store, (episode for episode in track(survey.episodes) if episode.id not in present))
+    if changes and relabel:
+        store.edit(changes, f"relabel {len(changes)} episode(s) from {source.name}")
+    differing, relabelled = (0, len(changes)) if relabel else (len(changes), 0)
     unpaired = sum(not episode.labels.sentences for episode in survey.episodes)
     already = len(survey.episodes) - added
     return ImportResult(
-        added, already, differing, len(store), format_name, unpaired, survey.skipped, opened.notes
+        added, already, differing, len(store), format_name, relabelled, unpaired, survey.skipped, opened.notes
     )
+
+
+def _changed_labels(episodes: Sequence[_Checked], present: Mapping[str, Labels]) -> dict[str, dict[str, Any]]:
+    """By id. Only what the source states counts, or one with no splits would move test episodes to train."""
+    has_splits = any(episode.labels.split != "train" for episode in episodes)
+    names = ["sentences", "scene", "motion", *["split"] * has_splits]
+    changes = {}
+    for episode in episodes:
+        stated, stored = vars(episode.labels), vars(present.get(episode.id, episode.labels))
+        if changed := {name: stated[name] for name in names if stated[name] and stated[name] != stored[name]}:
+            changes[episode.id] = changed
+    return changes
 
 
 def _save(store: Store, episodes: Iterable[_Checked]) -> int:

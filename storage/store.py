@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
-from pathlib import Path
 from typing import Any
 
 from ..core import Signature, did_you_mean
@@ -14,6 +13,7 @@ from . import arrays, edits, groups, receipts
 from .edits import Edit
 from .episode import CheckedRecording, Episode, Labels, Recording, checked_sentences, gap_range
 from .errors import AlreadyStoredError, DamageError, NameTakenError, NotMergedError, StoreError
+from .hints import command_for, no_store_at
 from .listing import Listing
 from .places import Location, Place, access, for_each, locate
 
@@ -70,8 +70,10 @@ class Store:
             found = [each for each in ids if start and each.startswith(start)]
             if len(found) != 1:
                 problem = "More than one episode's" if found else "No episode's"
-                nearest = did_you_mean(start, found or ids)
-                raise StoreError(f"{problem} id starts with {start!r} in {self.path}. {nearest}")
+                is_like_an_id = ID.fullmatch(start.ljust(16, "0"))
+                listing = f"{command_for(self.path, 'list')} shows the ids."
+                advice = did_you_mean(start, found or ids) if is_like_an_id else listing
+                raise StoreError(f"{problem} id starts with {start!r} in {self.path}. {advice}")
             return found[0]
 
         return [start if start in ids else complete(start) for start in ids_or_starts]
@@ -157,7 +159,7 @@ class Store:
             number = max((n for n, edit in standing.items() if edit.undoes is None), default=None)
         if number is None or number not in standing:
             which = "edit" if number is None else f"edit {number}"
-            raise StoreError(f"{self.path} has no {which} to undo. `prae data history` lists the edits.")
+            raise StoreError(f"There is no {which} to undo. {command_for(self.path, 'history')} lists them.")
         edits.append(self.path, Edit(f"undo edit {number}", undoes=number))
         return number
 
@@ -199,7 +201,7 @@ class Store:
         if not self._has(episode_id):
             raise DamageError(
                 f"{self.path} is damaged: the folder of episode {episode_id} is gone. Copy it back from a "
-                f"backup, or accept the loss with `prae data exclude {episode_id}`."
+                f"backup, or accept the loss with {command_for(self.path, f'exclude {episode_id}')}."
             )
         if (episode := Listing(self.path).episode(episode_id, outcome)) is None:
             raise NotMergedError(f"Episode {episode_id} is of a merge that was undone or did not finish.")
@@ -224,8 +226,7 @@ def open_store(path: Location) -> Store:
     """A folder, or s3://bucket/prefix."""
     root = locate(path)
     if access(root).is_vacant(root):
-        makers = "`prae collect` or `prae data import`" if isinstance(root, Path) else "`prae data push`"
-        raise StoreError(f"There is no store at {root}. {makers} makes one.")
+        raise StoreError(no_store_at(root))
     return _open(root)
 
 

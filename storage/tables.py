@@ -24,7 +24,11 @@ EXPECTED = "Expected a .csv or .tsv file of joints for each episode, and a table
 OPTIONS = ("period_s", "sentences")
 COUNTERS = ("index", "frame", "frame index", "step", "row", "sample", "no", "unnamed 0", "")
 STEPS = ("timestep", "time step")  # counters if they go up by 1, and otherwise times
+WHICH_EPISODE = re.compile(
+    r"(episode|take|trial|rep|repetition|run|session|participant|subject)( ?(index|id|no|number))?"
+)
 FEATURE = re.compile(r"feature \d+")
+WITH_UNIT = re.compile(r"(.+?)(?: ?[(\[](.+)[)\]]|_(rad|deg))")
 JITTER = 0.25  # of a period; times that stray further are resampled
 
 
@@ -68,13 +72,23 @@ def open_source(source: Path, options: ImportOptions) -> Source:
         return replace(made, labels=labels[path], source=name_in(source, path))
 
     if signature.joint_unit == "scaled" and not exported:
-        notes.append("The headers name no one unit, as `elbow (rad)` would, so the joints' unit is `scaled`.")
+        notes.append(_why_scaled(signature.joint_names))
     if not options.period_s and (signature.period_s or 0) >= 1:
         notes.append(
             f"Times are read as seconds, so the period is {signature.period_s:g} s. time_ms is for ms."
         )
     entries = [Entry(name_in(source, path), partial(read, path)) for path in files]
     return Source(entries, tuple(exported.skeleton) if exported else (), notes)
+
+
+def _why_scaled(names: Sequence[str]) -> str:
+    bare = [name for name in names if not WITH_UNIT.fullmatch(name)]
+    if 0 < len(bare) < len(names):
+        return (
+            f"{', '.join(map(repr, bare))} name no unit, but are read as joints, so the joints' unit is "
+            "`scaled`. If they are not joints, delete those columns and import into a new store."
+        )
+    return "The headers name no one unit, as `elbow (rad)` would, so the joints' unit is `scaled`."
 
 
 def _signature(files: Sequence[Path], period_s: float | None) -> Signature:
@@ -119,7 +133,7 @@ def _read_columns(path: Path) -> _Columns:
                 raise SourceError(
                     f"{path}, line {table.lines[row]}: {name} does not rise from the row above."
                 )
-        elif kind in ("episode", "episode index", "episode id"):
+        elif WHICH_EPISODE.fullmatch(kind):
             for row in np.flatnonzero(changes)[:1] + 1:
                 raise SourceError(
                     f"{path}, line {table.lines[row]}: another episode begins. Give each a file."
@@ -154,7 +168,7 @@ def _key(name: str) -> str:
 
 def _without_unit(joints: dict[str, NDArray[Any]]) -> tuple[dict[str, NDArray[Any]], str | None]:
     """A unit that every name ends in, as in "elbow (rad)", is the store's."""
-    matches = [m for name in joints if (m := re.fullmatch(r"(.+?)(?: ?[(\[](.+)[)\]]|_(rad|deg))", name))]
+    matches = [m for name in joints if (m := WITH_UNIT.fullmatch(name))]
     units = {UNITS.get((match[2] or match[3]).casefold()) for match in matches}
     if len(matches) == len(joints) and units in ({"rad"}, {"deg"}):
         return {match[1]: joints[match[0]] for match in matches}, units.pop()

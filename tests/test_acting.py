@@ -129,7 +129,7 @@ def test_a_model_of_the_simulator_rehearses_slowly_on_a_real_robot(world, clock,
         actor.obey("push red fast")
         assert (actor.desk.answers, forward_mm(world)[0] > 25) == ([], True)
         with pytest.raises(MotionError, match="left what was rehearsed"):
-            actor.perform("push green fast", rehearsed_rad=np.array([model.bundle.codec.usual_start]))
+            actor.perform("push green fast", rehearsed_rad=np.array([model.usual_start]))
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,18 @@
 """Commands that need no Ray, run in this process through the real entry point."""
 
 import json
+import shlex
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import click
 import numpy as np
 import pytest
 from commands import imported_by, prae
-from made_up import recording, small_config, store_of, trained
+from made_up import SIGNATURE, recording, small_config, store_of, trained
 
 from prae.cli import commands
 from prae.model import Translator
@@ -89,6 +91,23 @@ def test_sentences_are_listed_as_text(run):
     assert "[red]push[/blue] :smile:" in run("data", "list").out
 
 
+def test_a_hint_can_be_pasted_and_acts_on_its_own_store(run, lab):
+    store = store_of("day one.zarr", [recording()])
+    said = run("data", "relabel", "0", "--sentence", "bow", "--data", "day one.zarr").out
+    history = run("data", "history", "--data", "day one.zarr").out
+    assert history.splitlines()[-1].split()[-2:] == ["00000000", "bow"]
+    assert run(*shlex.split(said.split("`")[1])[1:]).code == 0
+    assert [episode.sentences for episode in store] == [("wave",)]
+
+
+def test_a_pulled_model_without_vision_needs_no_store_or_registry(run):
+    signature = replace(SIGNATURE, feature_count=None)
+    store = store_of("elsewhere.zarr", [recording(features=None, signature=signature)])
+    trained(store, small_config()).bundle().save(Path("model"))
+    assert run("act", "model", "wave", "--json").json["joints"][0] == store.episodes()[0].joints[0].tolist()
+    assert "latent_size: 16" in run("models", "show", "model").out
+
+
 def test_eval_describe_and_act(run, lab, translator, cubes):
     assert json.loads(run("eval", "model", "--json").out)["scores"]["train"]["describe"] == [30, 30]
     episode = cubes.episodes()[2]
@@ -133,6 +152,8 @@ def test_a_sample_follows_from_its_seed(run, lab, cubes):
         (["eval", "models:/cubes/1"], "no registry"),
         (["describe", "model", "ffff"], "No episode's id"),
         (["describe", "model", "0"], "More than one"),
+        (["describe", "model", "wave.csv"], "`prae data list` shows the ids."),
+        (["data", "info", "--data", "episode.zarr"], "Give --data episodes.zarr."),
         (["act", "model", "lift rde fast"], "Nearest known: red"),
         (["act", "model", "lift red fast", "--scene", "red+gren"], "Nearest known: red+green"),
         (["act", "model", "lift red fast", "--out", "model/bundle.json"], "exists"),

@@ -159,7 +159,7 @@ def test_a_handle_that_another_program_took_is_taken_again(port, robot):
         other.call("ALVideoDevice", "unsubscribe", *other.call("ALVideoDevice", "getSubscribers"))
     nobody = Operator()
     assert len(nobody.record(robot, watching(2))) == 1
-    assert "no frame" in nobody.heard[-1]
+    assert any("no frame" in line for line in nobody.heard)
 
 
 def test_the_head_may_be_aimed_until_the_first_take_and_put_back_after_a_nudge(world, robot):

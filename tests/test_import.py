@@ -38,7 +38,7 @@ def test_splits_scenes_motions_and_wordings_are_kept(source):
 def test_importing_again_adds_nothing_and_keeps_edits(source):
     import_data(source, "episodes.zarr")
     store = open_store("episodes.zarr")
-    store.edit({store.episodes()[0].id: {"excluded": True}})
+    store.edit({store.episodes()[0].id: {"excluded": True, "sentences": ["bow"]}})
     before = file_hashes(store.path)
     for folder in source.glob("*/day1"):
         folder.rename(folder.with_name("monday"))

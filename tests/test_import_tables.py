@@ -221,3 +221,25 @@ def test_a_unit_may_be_in_full_width_brackets():
     write("takes/a.csv", "time,arm\uff08rad\uff09\n0,0.5\n0.1,1\n")
     [made] = read("takes")
     assert (made.signature.joint_names, made.signature.joint_unit) == (("arm",), "rad")
+
+
+def test_bookkeeping_columns_are_no_joints_and_others_without_a_unit_are_named(run):
+    write("takes/a.csv", "Participant,trial_no,time,arm (deg)\n5,2,0,10\n5,2,0.1,20\n")
+    [made] = read("takes")
+    assert (made.signature.joint_names, made.signature.joint_unit) == (("arm",), "deg")
+    write("takes/a.csv", "age,time,arm (deg)\n31,0,10\n31,0.1,20\n")
+    assert "'age' name no unit" in run("data", "import", "takes").err
+
+
+def test_sentences_that_come_later_are_taken_when_asked_and_leak_no_test_episode(run):
+    write("takes/a.csv", CLEAN)
+    run("data", "import", "takes")
+    store = open_store("episodes.zarr")
+    store.edit({store.episodes()[0].id: {"split": "test"}})
+    write("takes/sentences.csv", "episode,sentence\na,wave\n")
+    assert "--relabel" in run("data", "import", "takes").err
+    assert [e.sentences for e in store] == [()]
+    assert run("data", "import", "takes", "--relabel", "--json").json["relabelled"] == 1
+    assert [(e.sentences, e.split) for e in store] == [(("wave",), "test")]
+    store.undo()
+    assert [e.sentences for e in store] == [()]

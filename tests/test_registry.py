@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import requests
+from commands import prae
 from made_up import small_config
 from ports import dead_port
 from waiting import wait_for
@@ -207,3 +208,15 @@ def test_a_folder_loads_with_neither_mlflow_nor_ray(translator):
     translator.bundle.save(Path("model"))
     code = "import sys, prae.registry as r; r.load('model'); assert not {'mlflow', 'ray'} & {*sys.modules}"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("name", ["", "mlflow.db"])
+def test_a_colleague_names_the_registry_by_its_path(registry, translator, own_folder, monkeypatch, name):
+    uri = publish(translator.bundle, "cubes", Record("key", "cubes"))
+    Path("desk").mkdir()
+    monkeypatch.chdir("desk")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", str(own_folder / name))
+    result = prae("models", "pull", uri, "pulled")
+    assert result.returncode == 0, result.stderr
+    assert load("pulled").bundle.digest() == translator.bundle.digest()
+    assert [path.name for path in Path().iterdir()] == ["pulled"]

@@ -307,3 +307,10 @@ def test_with_nobody_there_it_gives_up_on_a_robot_that_stays_away(world, clock, 
         pytest.raises(RobotError, match="Gave up"),
     ):
         nobody.record(robot, write_plan())
+
+
+def test_a_guided_take_that_the_simulator_cannot_show_is_remarked_on(robot):
+    operator = Operator()
+    operator.record(robot, write_plan(motions={"BECKON": {"sentences": "beckon", "steps": 3}}))
+    assert any("cannot show BECKON" in line for line in operator.heard)
+    assert operator.heard[-1] == "The arms did not move."

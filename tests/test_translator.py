@@ -148,3 +148,9 @@ def test_damaged_or_missing_weights_are_refused(saved):
     weights.unlink()
     with pytest.raises(BundleError, match=r"no weights\.safetensors"):
         load(saved)
+
+
+def test_an_action_at_another_rate_is_described_with_a_warning(translator, cubes):
+    episode = cubes.episodes()[0]
+    with pytest.warns(UserWarning, match=r"Rows must be 0\.3 s apart"):
+        translator.describe(episode.joints.repeat(5, axis=0), episode.features[:1])

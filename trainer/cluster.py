@@ -111,7 +111,8 @@ def _join(address: str, verbose: bool) -> None:
 def _stop() -> None:
     """Ray ends the processes that it started, but those of theirs that are still starting would live on."""
     with uninterrupted():
-        node, descendants = ray._private.worker._global_node, []
+        node: Node | None = ray._private.worker._global_node
+        descendants = []
         for _, process in node.live_processes() if node else []:
             with suppress(psutil.NoSuchProcess):
                 descendants += psutil.Process(process.pid).children(recursive=True)

@@ -57,7 +57,7 @@ class Actor:
         plan = Plan((), period_s=self._period_s, head_rad=signature.head_pose_rad)
         self._taker = Taker(self.mover, plan, desk, lambda: replace(signature, robot=here), "the model")
         self._taker.begin()
-        usual_rad = translator.bundle.codec.usual_start
+        usual_rad = translator.usual_start
         self._start_rad = (
             robot.sense(with_frame=False).joints_rad if usual_rad is None else np.array(usual_rad)
         )

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from ..collector import Desk, LockstepClock, Plan, Robot, collect, open_robot, read_plan
+from ..core import DEFAULT_STORE
 from ..model import Config, Translator
 from ..registry import load, runs
 from ..simulator import World, serve
@@ -22,7 +23,7 @@ from .film import Film
 from .trials import Trial, run_trials, tally
 
 PLAN, TAKES = "cubes", 2
-STORE, MODEL, SHEET, REPORT = Path("episodes.zarr"), Path("model"), Path("trials.csv"), Path("report")
+STORE, MODEL, SHEET, REPORT = Path(DEFAULT_STORE), Path("model"), Path("trials.csv"), Path("report")
 FILMED_EVERY = 4  # of the held-out patterns
 
 

@@ -45,8 +45,10 @@ class Schedule:
         self._takes: Counter[Key] = Counter()
         self._skipped: Counter[Key] = Counter()
         self._splits: dict[Key, set[Split]] = {}
+        self._episodes: Sequence[Episode] = ()
 
     def count(self, episodes: Sequence[Episode]) -> None:
+        self._episodes = episodes
         self._takes = Counter((episode.scene, episode.motion) for episode in episodes)
         self._splits = _splits(episodes) if self._plan.resumes else {}
 
@@ -57,6 +59,16 @@ class Schedule:
                     f"The plan holds out {pattern.name}, which has takes in the {min(others)} split. "
                     "Move them with `prae data split test`, or edit the plan."
                 )
+
+    def worded_otherwise(self) -> dict[tuple[str, ...], list[str]]:
+        """By the plan's sentences, the ids of takes that lack one of them, as after an edit of the plan."""
+        planned = {pattern.key: pattern.labels.sentences for pattern in self._plan.patterns}
+        ids = defaultdict(list)
+        for episode in self._episodes:
+            sentences = planned.get((episode.scene, episode.motion), ())
+            if not set(sentences) <= set(episode.sentences):
+                ids[sentences].append(episode.id)
+        return dict(ids)
 
     def missing(self) -> list[Pattern]:
         repeats = self._plan.repeats

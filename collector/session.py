@@ -1,6 +1,7 @@
 """Recording a plan: set the scene, ask, record, review, save, and again until nothing is missing."""
 
 import os
+import shlex
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -63,6 +64,7 @@ class _Session:
         """For as long as one connection lasts."""
         self._count()
         self._schedule.require_no_leak()
+        self._remark_on_other_wordings()
         if not self._schedule.missing():
             return
         self._require_someone_if_needed()
@@ -96,6 +98,16 @@ class _Session:
             saved = set(self._saved)
             episodes = [episode for episode in episodes if episode.id in saved]
         self._schedule.count(episodes)
+
+    def _remark_on_other_wordings(self) -> None:
+        if not self._plan.resumes:
+            return
+        for sentences, ids in self._schedule.worded_otherwise().items():
+            options = " ".join(f"--sentence {shlex.quote(sentence)}" for sentence in sentences)
+            relabel = command_for(self._store_path, f"relabel {' '.join(ids)} {options}")
+            self._desk.say(
+                f"{len(ids)} earlier take(s) are not worded as the plan is. If the plan is right: {relabel}"
+            )
 
     def _require_someone_if_needed(self) -> None:
         missing = self._schedule.missing()

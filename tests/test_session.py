@@ -1,6 +1,7 @@
 """A day of recording, prompt by prompt."""
 
 import errno
+import shlex
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -58,6 +59,20 @@ def test_redo_quit_and_resume_give_exactly_the_takes_planned(world, robot):
     assert [(e.id, e.sentences) for e in episodes] == [(each, ("lift",)) for each in first + rest]
     assert min(episode.frames.mean() for episode in episodes) > 100
     assert Operator().record(robot, plan) == []
+
+
+def test_takes_from_before_a_sentence_was_edited_are_named_with_the_command_that_mends_them(robot, run):
+    Operator().record(
+        robot, write_plan(motions={"LIFT": LIFT | {"sentences": "lfit"}, "NOD": LIFT}), "a b.zarr"
+    )
+    edited = write_plan(motions={"LIFT": LIFT | {"sentences": ["lift it", "don't; $drop"]}, "NOD": LIFT})
+    before, after = Operator(), Operator()
+    assert before.record(robot, edited, "a b.zarr") == []
+    [remark] = before.heard
+    run(*shlex.split(remark.split("`")[1])[1:])
+    assert [e.sentences for e in open_store("a b.zarr")] == [("lift it", "don't; $drop"), ("lift",)]
+    after.record(robot, edited, "a b.zarr")
+    assert after.heard == []
 
 
 def test_takes_are_grouped_by_scene_labelled_and_held_out(robot, calls):

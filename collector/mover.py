@@ -125,10 +125,8 @@ class Mover:
             raise StoppedError("Stopped.")
         if self._path is None:
             return
+        self._note_intended()
         now_s = self.robot.clock.now_s()
-        self._intended.append((now_s, self._path(now_s)))
-        while len(self._intended) > 1 and self._intended[1][0] < now_s - FOLLOW_S:
-            self._intended.popleft()
         if self._in_flight is not None and not self._in_flight.isFinished():
             self._unanswered_s = now_s - self._commanded_s
             return
@@ -144,6 +142,7 @@ class Mover:
 
     def sense(self, *, with_frame: bool = True) -> Sample:
         """The motion goes on while the robot answers. Pass the result to `check`."""
+        self._note_intended()  # a robot that answers at once leaves `keep_moving` no turn to do so
         return self.robot.sense(self.keep_moving, with_frame=with_frame)
 
     def check(self, sample: Sample) -> None:
@@ -224,6 +223,15 @@ class Mover:
         self._top_speed_rad_s = top_speed_rad_s
         self._path = lambda time_s: start_rad + move_rad * min((time_s - start_s) / within_s, 1)
         return np.asarray(start_rad + move_rad)
+
+    def _note_intended(self) -> None:
+        """Bring up to now the angles that `check` compares the joints with."""
+        if self._path is None:
+            return
+        now_s = self.robot.clock.now_s()
+        self._intended.append((now_s, self._path(now_s)))
+        while len(self._intended) > 1 and self._intended[1][0] < now_s - FOLLOW_S:
+            self._intended.popleft()
 
     def _watch(self, duration_s: float, *, with_frames: bool = False) -> None:
         clock = self.robot.clock

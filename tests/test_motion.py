@@ -178,10 +178,17 @@ def test_a_frozen_robot_is_sent_one_small_command_and_no_more(world, clock, call
     assert 1.09 < target_rad[0] < 1.19
 
 
-def test_a_long_period_does_not_leave_the_arm_unwatched(world, clock, mover, calls):
+@pytest.mark.parametrize("answers_at_once", [True, False])
+def test_a_long_period_does_not_leave_the_arm_unwatched(world, mover, calls, monkeypatch, answers_at_once):
     def block():
         world.faults.blocked = "LShoulderPitch"
 
+    def sense(meanwhile=lambda: None, real_sense=mover.robot.sense, **options):
+        if not answers_at_once:
+            meanwhile()
+        return real_sense(**options)
+
+    monkeypatch.setattr(mover.robot, "sense", sense)
     with pytest.raises(MotionError, match="does not follow"):
         record_take(mover, 2, 10, Labels(), SWING, on_start=block)
     assert arm_commands(calls)[1][:, 0].min() > 0.6

@@ -3,7 +3,8 @@
     python benchmarks/bandai.py SOURCE STORE [--validate] [RUN...]
 
 SOURCE has bvh/ and all_10hz.npz. STORE is made from it, once. A RUN is a preset and settings, such as
-"kit binding_terms=paired seed=1". --validate scores on clips and pairs drawn from the training split.
+"kit binding_terms=paired seed=1", or a model that was trained on STORE. --validate scores on clips and pairs
+drawn from the training split.
 """
 
 import argparse
@@ -21,6 +22,8 @@ from prae.evaluation.bleu import bleu
 from prae.evaluation.outcomes import movement
 from prae.evaluation.selection import joints_of
 from prae.model import Translator, bare_words
+from prae.model.translator.presets import PRESETS
+from prae.registry import load
 from prae.storage import Episode, Labels, bvh, open_or_create_store
 from prae.trainer.settings import make_config, parse_settings
 
@@ -113,9 +116,13 @@ def retrieval(model: Translator, episodes: Sequence[Episode], among: Sequence[Ep
     return [f"{np.mean(each):.1%}" for each in (by_clip, by_sentence)]
 
 
+def lenders(episodes: Sequence[Episode], training: Sequence[Episode]) -> list[Episode]:
+    return random.Random(0).choices(training, k=len(episodes))
+
+
 def starts_for(episodes: Sequence[Episode], training: Sequence[Episode]) -> list[NDArray]:
     """First postures of training clips drawn at random, so that only the sentence tells what to do."""
-    return [joints_of(episode)[0] for episode in random.Random(0).choices(training, k=len(episodes))]
+    return [joints_of(episode)[0] for episode in lenders(episodes, training)]
 
 
 def main() -> None:
@@ -183,7 +190,10 @@ def main() -> None:
         )
     for run in options.runs:
         preset, *settings = run.split()
-        model, seconds = fit(training, selection, make_config(preset, overrides=parse_settings(settings)))
+        if preset in PRESETS:
+            model, seconds = fit(training, selection, make_config(preset, overrides=parse_settings(settings)))
+        else:
+            model, seconds = load(run), 0
         for title, episodes in sets.items():
             real, nothing = [joints_of(episode) for episode in episodes], [None] * len(episodes)
             said = model.describe_all(real, nothing)
@@ -199,6 +209,11 @@ def main() -> None:
                 f"{sum(map(movement, made)) / sum(map(movement, real)):.2f}",
                 f"{seconds:.0f}",
             )
+            # A decoder that heeds its posture more than its code gets the first right, and the second wrong.
+            own = recognise(model.act_all(asked, [joints[0] for joints in real], nothing))
+            lent = shares(recognise(made), lenders(episodes, training))
+            print_row("", "from the clip's own first posture", *[""] * 5, *shares(own, episodes), "", "")
+            print_row("", "as the clip that lent the posture", *[""] * 5, *lent, "", "")
 
 
 if __name__ == "__main__":

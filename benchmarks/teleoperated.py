@@ -22,10 +22,15 @@ from prae.trainer.settings import make_config, parse_settings
 HELD_OUT_EVERY = 5
 
 
-def aligned_error(motion: NDArray, take: NDArray) -> float:
+def squared_errors(motion: NDArray, take: NDArray) -> NDArray:
+    """Return each joint's mean along the warping path."""
     _, costs = warping_paths_fast(motion.astype(float), take.astype(float))
     rows, columns = np.transpose(best_path(costs))
-    return float(np.sqrt(np.square(motion[rows] - take[columns]).mean()))
+    return np.square(motion[rows] - take[columns]).mean(axis=0)
+
+
+def aligned_error(motion: NDArray, take: NDArray) -> float:
+    return float(np.sqrt(squared_errors(motion, take).mean()))
 
 
 def errors(motions: Sequence[NDArray], takes: Sequence[NDArray]) -> NDArray:
@@ -49,6 +54,8 @@ def main() -> None:
     typical, replayed = errors(known, known).sum(axis=1).argmin(), errors(known, unseen)
     print_row("Standing still", f"{np.mean([aligned_error(take[:1], take) for take in unseen]):.4f}", "")
     print_row("The most typical training take", f"{replayed[typical].mean():.4f}", "")
+    nearest = [np.argmin([np.linalg.norm(each[0] - take[0]) for each in known]) for take in unseen]
+    print_row("The training take that starts nearest", f"{replayed[nearest].diagonal().mean():.4f}", "")
     print_row("The best training take, chosen with hindsight", f"{replayed.min(axis=0).mean():.4f}", "")
     for seed in options.seeds:
         config = make_config("camera", overrides=parse_settings(options.set) | {"seed": seed})
@@ -59,6 +66,9 @@ def main() -> None:
         refused = sum(map(bool, model.refusals(orders, views)))
         error = np.mean([*map(aligned_error, made, unseen)])
         print_row(" ".join([*options.set, f"seed {seed}"]), f"{error:.4f}", f"{refused}/{len(tried)}")
+        by_joint = np.sum([*map(squared_errors, made, unseen)], axis=0)
+        shares = sorted(zip(by_joint / by_joint.sum(), model.signature.joint_names, strict=True), reverse=True)
+        print("Shares of the squared error:", ", ".join(f"{name} {share:.0%}" for share, name in shares))
 
 
 if __name__ == "__main__":

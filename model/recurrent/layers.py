@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from ..translator.config import Config
 from .cells import Cell, make_cell
 from .fused import unroll
+from .readout import Readout
 from .unroll import Feedback, advance
 
 
@@ -84,16 +85,16 @@ class Decoder(nn.Module):
         squash: Literal["tanh", "softmax"],
         inputs: Tensor,
         lengths: Tensor,
-    ) -> Tensor:
-        """Outputs (T, B, O). Before `inputs` it is fed `first` (B, K), then its own first K, squashed."""
+    ) -> Readout:
+        """Run free. Before `inputs` it is fed `first` (B, K), and then its own first K outputs, squashed."""
         fed = first.shape[1]
         feedback = Feedback(first, self.to_output.weight[:fed], self.to_output.bias[:fed], squash)
         outputs, _ = unroll(cast(list[Cell], list(self.cells)), inputs, lengths, state, feedback)
-        return cast(Tensor, self.to_output(outputs))
+        return Readout(self.to_output, outputs)
 
-    def follow(self, state: Tensor, inputs: Tensor, lengths: Tensor) -> Tensor:
-        """The top cell's outputs (T, B, H), for `to_output`, when it is fed nothing of its own."""
-        return unroll(cast(list[Cell], list(self.cells)), inputs, lengths, state)[0]
+    def follow(self, state: Tensor, inputs: Tensor, lengths: Tensor) -> Readout:
+        """Run on `inputs` alone, with none of its own outputs fed back."""
+        return Readout(self.to_output, unroll(cast(list[Cell], list(self.cells)), inputs, lengths, state)[0])
 
     def step(self, state: Tensor, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """One output (B, O), and the next state."""

@@ -21,15 +21,18 @@ class Mixture(NamedTuple):
 
     @classmethod
     def of(cls, outputs: Tensor, components: int) -> "Mixture":
-        each = outputs.unflatten(-1, (components, -1))
-        means, spreads = each[..., 1:].chunk(2, dim=-1)
-        return cls(each[..., 0].log_softmax(dim=-1), means, MIN_DEVIATION + functional.softplus(spreads - 1))
+        """Read the action decoder's outputs, of which the last is not the mixture's."""
+        each = outputs[..., :-1].unflatten(-1, (components, -1))
+        logits, means, spreads = each.split([1, *2 * [each.shape[-1] // 2]], dim=-1)
+        return cls(
+            logits.squeeze(-1).log_softmax(dim=-1), means, MIN_DEVIATION + functional.softplus(spreads - 1)
+        )
 
     def log_density(self, joints: Tensor) -> Tensor:
         """(...) at joints (..., J)."""
         misses = (joints[..., None, :] - self.means) / self.deviations
-        each = -(misses.square() / 2 + self.deviations.log() + math.log(2 * math.pi) / 2).sum(dim=-1)
-        return torch.logsumexp(self.log_weights + each, dim=-1)
+        each = -torch.linalg.vector_norm(misses, dim=-1).square() / 2 - self.deviations.log().sum(dim=-1)
+        return torch.logsumexp(self.log_weights + each, dim=-1) - joints.shape[-1] * math.log(2 * math.pi) / 2
 
     def likeliest(self) -> Tensor:
         """(..., J), the mean of the weightiest component."""

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from ..recurrent.layers import Codes, Decoder, Encoder, code_outputs, linear
+from ..recurrent.readout import Readout
 from ..vision.attention import FeatureMaps, Frames, Glimpse, SpatialAttention
 from .additions import Clock, JointStatistics, Mixer, SceneMixer
 from .beam import most_probable
@@ -46,15 +47,14 @@ class SentenceAutoencoder(nn.Module):
         """(B, E)"""
         return Codes.of(self.projection(embeddings), self.config)
 
-    def decode(self, code: Tensor, words: Tensor, lengths: Tensor) -> Tensor:
-        """Logits (L, B, W) of the word that follows each of `words` (L, B).
+    def decode(self, code: Tensor, words: Tensor, lengths: Tensor) -> Readout:
+        """Give the logits (L, B, W) of the word that follows each of `words` (L, B).
 
         With embeddings it is fed those words. Without, it is fed only the first, and then its own softmax.
         """
         state = self.decoder.from_code(code)
         if self.word_embedding:
-            outputs = self.decoder.follow(state, self._fed(words, code), lengths)
-            return cast(Tensor, self.decoder.to_output(outputs))
+            return self.decoder.follow(state, self._fed(words, code), lengths)
         fed = code[:, : self._code_fed].expand(*words.shape, -1)
         return self.decoder.run(state, self._vectors(words[0]), "softmax", fed, lengths)
 
@@ -62,7 +62,7 @@ class SentenceAutoencoder(nn.Module):
         """Return beams of word numbers (B, K, L), which end at their first markers, and scores (B, K)."""
         if self.word_embedding is None:
             markers = torch.full((max_words, len(code)), MARKER)
-            words = self.decode(code, markers, torch.full([len(code)], max_words)).argmax(dim=2)
+            words = self.decode(code, markers, torch.full([len(code)], max_words)).outputs().argmax(dim=2)
             return words.T[:, None], code.new_zeros(len(code), 1)
         repeated = code.repeat_interleave(self.config.beam_width, dim=0)
         return most_probable(
@@ -141,24 +141,21 @@ class ActionAutoencoder(nn.Module):
         inputs = torch.cat([joints, self._inputs(state, vision[None])[0]], dim=1)
         output, cells = self.decoder.step(state.cells, inputs)
         size = self.config.mixture_size
-        posture = Mixture.of(output[:, :-1], size).likeliest() if size else output[:, :-1].tanh()
+        posture = Mixture.of(output, size).likeliest() if size else output[:, :-1].tanh()
         return posture, output[:, -1], ActionState(cells, state.code, state.step + 1)
 
     def decode(self, code: Tensor, start: Tensor, vision: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         """Run free from `start` (B, J), one step a row of vision: joints (T, B, J) and end logits (T, B)."""
         state = self.begin(code, vision[0])
-        outputs = self.decoder.run(state.cells, start, "tanh", self._inputs(state, vision), lengths)
-        joints, ends = outputs.split_with_sizes([start.shape[1], 1], dim=2)
+        readout = self.decoder.run(state.cells, start, "tanh", self._inputs(state, vision), lengths)
+        joints, ends = readout.outputs().split_with_sizes([start.shape[1], 1], dim=2)
         return joints.tanh(), ends.squeeze(2)
 
-    def predict(
-        self, code: Tensor, joints: Tensor, vision: Tensor, lengths: Tensor
-    ) -> tuple[Mixture, Tensor]:
-        """What follows each of the true joints (T, B, J), as a mixture, and end logits (T, B)."""
+    def predict(self, code: Tensor, joints: Tensor, vision: Tensor, lengths: Tensor) -> Readout:
+        """Give what follows each of the true joints (T, B, J): a mixture's outputs, and then an end logit."""
         state = self.begin(code, vision[0])
         inputs = torch.cat([joints, self._inputs(state, vision)], dim=2)
-        outputs = self.decoder.to_output(self.decoder.follow(state.cells, inputs, lengths))
-        return Mixture.of(outputs[..., :-1], self.config.mixture_size), outputs[..., -1]
+        return self.decoder.follow(state.cells, inputs, lengths)
 
     def _inputs(self, state: ActionState, vision: Tensor) -> Tensor:
         """All that the decoder is fed but its own joints, for vision (T, B, F)."""

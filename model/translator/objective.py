@@ -1,5 +1,6 @@
 """The loss of one batch (Algorithm 1)."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -26,6 +27,7 @@ from .losses import (
     presence_loss,
     sentence_loss,
 )
+from .mixture import Mixture
 from .network import ActionAutoencoder, PairedAutoencoders
 
 MOVE_WEIGHT = 3.0  # of the error in each step's move, beside that in its posture
@@ -67,8 +69,8 @@ def batch_losses(network: PairedAutoencoders, whole: Batch, config: Config, shar
     code = torch.where(crossed, action_code, sentence_code)
     if config.code_noise:  # a new take's code will not be just where any training take's is
         code = code + config.code_noise * batch.code_noise[0]
-    logits = network.sentence.decode(code, batch.words[:-1], lengths)
-    sentence = sentence_loss(logits, batch.words[1:], lengths) / word_count
+    said = network.sentence.decode(code, batch.words[:-1], lengths)
+    sentence = sum(sentence_loss(*part) for part in said.real_steps(batch.words[1:], lengths)) / word_count
 
     code = torch.where(crossed, sentence_code, action_code)
     features = network.decoder_features(code, decoder_vision) + batch.vision_offsets
@@ -111,7 +113,7 @@ def batch_losses(network: PairedAutoencoders, whole: Batch, config: Config, shar
         )
     if config.extra_loss == "none":
         return torch.stack([total, sentence, joint, end, binding])
-    outputs = Outputs(network, batch, sentence_code, action_code, logits, motion)
+    outputs = Outputs(network, batch, sentence_code, action_code, said.outputs(), motion())
     extra = plugins.find(config, "extra_loss").code(outputs).mean() * len(code) / row_count
     return torch.stack([total + config.extra_loss_weight * extra, sentence, joint, end, binding, extra])
 
@@ -124,13 +126,18 @@ def encode_sentences(network: PairedAutoencoders, batch: Batch) -> Codes:
 
 def _action_losses(
     action: ActionAutoencoder, code: Tensor, features: Tensor, batch: Batch, config: Config
-) -> tuple[Tensor, Tensor]:
-    """Return the decoder's motion, and its joint and end losses, each summed over real steps."""
+) -> tuple[Callable[[], Tensor], Tensor]:
+    """Return what gives the decoder's motion, and its joint and end losses, each summed over real steps."""
     lengths, wanted = batch.action_lengths - 1, batch.targets[1:]
-    if config.mixture_size:
-        mixtures, ends = action.predict(code, batch.targets[:-1], features, lengths)
-        motion, joint = mixtures.likeliest(), mixture_loss(mixtures, wanted, lengths)
-    elif batch.needs_aligning:
+    if size := config.mixture_size:
+        readout = action.predict(code, batch.targets[:-1], features, lengths)
+        parts = readout.real_steps(wanted, lengths)
+        joint = torch.stack(
+            [mixture_loss(Mixture.of(outputs, size), *rest) for outputs, *rest in parts]
+        ).sum()
+        losses = torch.stack([joint, end_loss(readout.last_output(), lengths)])
+        return lambda: Mixture.of(readout.outputs(), size).likeliest(), losses
+    if batch.needs_aligning:
         motion, ends = action.decode(code, batch.targets[0], features, steps_to_decode(lengths, len(wanted)))
         wanted, own_lengths = in_step_with(motion, ends, batch.targets, lengths)
         joint = joint_loss(motion, wanted, own_lengths)
@@ -140,7 +147,7 @@ def _action_losses(
     else:
         motion, ends = action.decode(code, batch.targets[0], features, lengths)
         joint = joint_loss(motion, wanted, lengths)
-    return motion, torch.stack([joint, end_loss(ends, lengths)])
+    return lambda: motion, torch.stack([joint, end_loss(ends, lengths)])
 
 
 LOSS_NAMES = ("total", "sentence", "joints", "end", "binding", "extra")  # the last only with a plugin's term

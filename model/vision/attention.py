@@ -9,7 +9,6 @@ A map has P cells of C channels. Places are (x, y), from -1 to 1 across the fram
 
 import math
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple, cast
 
 import torch
@@ -17,6 +16,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..parallel import Shard
+from ..precision import uses_bfloat16
 from ..recurrent.layers import linear
 from .light import in_light
 from .normalisation import BatchNorm
@@ -116,11 +116,11 @@ class SpatialAttention(nn.Module):
     def feature_maps(self, pixels: Tensor, light: Tensor | None = None) -> Tensor:
         """Return maps (N, P, C) of frames (N, H, W, 3) from 0 to 255, in a changed light if one is given."""
         dtype = self.saliency.dtype
-        is_halved = torch.is_grad_enabled() and dtype == torch.float32 and pixels.is_cpu and _has_bfloat16()
-        precision = torch.bfloat16 if is_halved else dtype
+        in_bfloat16 = uses_bfloat16(self.saliency)
+        precision = torch.bfloat16 if in_bfloat16 else dtype
         values = pixels.to(precision, copy=True) if light is None else in_light(pixels, light, precision)
         values = values.sub_(112).mul_(1 / 64).permute(0, 3, 1, 2)
-        with torch.autocast("cpu", enabled=is_halved):
+        with torch.autocast("cpu", enabled=in_bfloat16):
             maps = self.convolutions(values)
         maps = maps.permute(0, 2, 3, 1).flatten(1, 2).to(dtype)
         # Cells with little in them stay short, and so match no query well.
@@ -232,10 +232,3 @@ def _block(convolution: nn.Conv2d) -> list[nn.Module]:
 def _gate(logits: Tensor) -> Tensor:
     """A sigmoid that is stretched to reach 0, so that a closed gate lets nothing of the view through."""
     return (1.1 * logits.sigmoid() - 0.1).clamp(min=0)
-
-
-@cache
-def _has_bfloat16() -> bool:
-    """Without it in hardware, bfloat16 is slower than float32."""
-    features = torch.cpu.get_capabilities()
-    return cast(bool, features.get("avx512_bf16", False) or features.get("amx_bf16", False))

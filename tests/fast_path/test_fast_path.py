@@ -10,9 +10,11 @@ import torch
 from emulator import launch_on_cpu
 
 from prae.model.parallel import Shard
+from prae.model.precision import uses_bfloat16
 from prae.model.recurrent import layers as recurrent
 from prae.model.recurrent.cells import make_cell
 from prae.model.recurrent.fused import cuda, kernels_for, threads, unroll
+from prae.model.recurrent.readout import Readout
 from prae.model.recurrent.unroll import Feedback, plain_unroll
 from prae.model.step import Stepper
 from prae.model.translator.batches import Example, Examples
@@ -101,6 +103,7 @@ def outputs_and_gradients(run, dtype, device, kind, layers, width, fed, squash, 
         ("lstm", 3, 7, 0, None, [4, 4]),
         ("peephole_lstm", 2, 100, 10, "tanh", [2, 7, 9, 5]),
         ("lstm", 1, 200, 45, "tanh", [1, 6]),
+        ("lstm", 2, 129, 0, None, [5, 9, 2, 9, 7]),
         ("gru", 1, 5, 0, None, [9, 8, 7, 7, 6, 5, 5, 4, 3, 3, 2, 1, 1]),
         ("gru", 2, 50, 4, "tanh", [3, 8, 8]),
         ("lstm", 2, 33, 9, "softmax", [5, 2, 5]),
@@ -111,6 +114,8 @@ def test_unrolling_gives_the_plain_outputs_and_gradients(
     kind, layers, width, fed, squash, lengths, dtype, tolerance, device
 ):
     case = kind, layers, width, fed, squash, lengths
+    if uses_bfloat16(torch.empty(0, dtype=dtype, device=device), width):
+        tolerance = 1e-2
     reference = outputs_and_gradients(plain_unroll, torch.float64, "cpu", *case)
     assert_near(outputs_and_gradients(unroll, dtype, device, *case), reference, tolerance)
 
@@ -171,6 +176,17 @@ def test_steps_of_many_shapes_follow_a_plain_loop_with_torchs_own_optimiser(conf
         optimiser.step()
         expected.append(loss)
     assert_near(losses, expected, 1e-3)
+
+
+def test_a_readout_gives_each_real_step_once(monkeypatch):
+    monkeypatch.setattr("prae.model.recurrent.readout.OUTPUTS_AT_ONCE", 12)
+    readout, lengths = Readout(torch.nn.Linear(5, 3), torch.randn(6, 4, 5)), torch.tensor([6, 1, 3, 4])
+    numbers = torch.arange(24).view(6, 4)
+    outputs, taken, counts = map(torch.cat, zip(*readout.real_steps(numbers, lengths), strict=True))
+    assert counts.tolist() == [4, 4, 4, 2]
+    assert taken.flatten().tolist() == [n for n in range(24) if n // 4 < lengths[n % 4]]
+    torch.testing.assert_close(outputs, readout.outputs().flatten(0, 1)[taken])
+    torch.testing.assert_close(readout.last_output(), readout.outputs()[..., -1])
 
 
 def test_threads_that_share_a_batch_get_one_threads_gradient():

@@ -53,7 +53,7 @@ def test_a_wide_beam_finds_the_most_probable_sentence(seed):
 @given(st.integers(0, 999))
 def test_the_mixture_loss_is_torchs_density_over_real_steps(seed):
     noise = torch.Generator().manual_seed(seed)
-    mixture = Mixture.of(torch.randn(4, 2, Mixture.output_size(3, 5), generator=noise), 3)
+    mixture = Mixture.of(torch.randn(4, 2, Mixture.output_size(3, 5) + 1, generator=noise), 3)
     joints = torch.randn(4, 2, 5, generator=noise)
     parts = distributions.Independent(distributions.Normal(mixture.means, mixture.deviations), 1)
     each = distributions.MixtureSameFamily(

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ...precision import uses_bfloat16
 from ..cells import GRU, Cell
 from ..unroll import Feedback
 from . import cpu_kernels
@@ -33,16 +34,17 @@ def unroll(
     cells: Sequence[Cell], inputs: Tensor, lengths: Tensor, state: Tensor, feedback: Feedback
 ) -> tuple[Tensor, Tensor]:
     kinds = isinstance(cells[0], GRU), feedback.squash == "softmax"
-    fixed = lengths.numpy(), _array(feedback.first), kinds
+    fixed = lengths.numpy(), _array(feedback.first), kinds, uses_bfloat16(state, cells[0].width)
     return _Unrolling.apply(fixed, inputs, state, *Weights.of(cells, feedback))  # type: ignore[no-untyped-call,no-any-return]
 
 
 class _Unrolling(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, fixed: Any, inputs: Tensor, state: Tensor, *parts: Tensor) -> tuple[Tensor, Tensor]:
-        (lengths, first, kinds), given = fixed, _array(inputs)
+        (lengths, first, kinds, in_bfloat16), given = fixed, _array(inputs)
         lowest, upper, by_unit, readout, readout_bias = arrays = list(map(_array, parts))
-        weights = in_panels(lowest), in_panels(upper), by_unit, in_panels(readout.T), readout_bias
+        panels = [in_panels(each, in_bfloat16) for each in (lowest, upper, readout.T)]
+        weights = *panels, by_unit, readout_bias
         (batch, layers, _, width), dtype = state.shape, given.dtype
         final, outputs = _array(state).copy(), np.zeros((len(given), batch, width), dtype)
 
@@ -55,11 +57,7 @@ class _Unrolling(torch.autograd.Function):
                 np.empty((layers, rows, 4 * width), dtype),  # the gates
                 np.empty((layers, rows, width), dtype),  # the c that each step starts from
             )
-            results = (
-                room_for(batch, weights[0]),
-                room_for(batch, weights[3]),
-                np.empty((batch, width), dtype),
-            )
+            results = *(room_for(batch, each, dtype) for each in panels), np.empty((batch, width), dtype)
             cpu_kernels.forward(
                 sequences, counts, *kinds, weights, results, tape, given, first, final, outputs
             )
@@ -68,30 +66,39 @@ class _Unrolling(torch.autograd.Function):
         longest_first = np.argsort(-lengths, kind="stable")
         threads = max(1, min(thread_count(), batch // MIN_SEQUENCES_A_THREAD))
         shares = share_out(run, [longest_first[each::threads].copy() for each in range(threads)])
-        ctx.saved = shares, kinds, arrays, given.shape
+        ctx.saved = shares, kinds, in_bfloat16, arrays, given.shape
         return torch.from_numpy(outputs), torch.from_numpy(final)
 
     @staticmethod
     def backward(ctx: Any, d_outputs: Tensor, d_final: Tensor) -> tuple[Tensor | None, ...]:
-        shares, kinds, (lowest, upper, by_unit, readout, readout_bias), input_shape = ctx.saved
+        shares, kinds, in_bfloat16, (lowest, upper, by_unit, readout, readout_bias), input_shape = ctx.saved
         del ctx.saved  # the kernel writes over the tape, so it serves only once
-        weights = in_panels(lowest.T), in_panels(upper.mT), by_unit, in_panels(readout), readout_bias
         given, d_state, (fed, width) = _array(d_outputs), _array(d_final).copy(), readout.shape
-        d_inputs = np.zeros(input_shape, given.dtype)
+        if not (needs_inputs := ctx.needs_input_grad[1]):  # as for an encoder's joints
+            lowest, input_shape = np.vstack([lowest[:fed], lowest[-width:]]), (*input_shape[:2], 0)
+        panels = [in_panels(each, in_bfloat16) for each in (lowest.T, upper.mT, readout)]
+        weights, d_inputs = (*panels, by_unit, readout_bias), np.zeros(input_shape, given.dtype)
 
         def run(share: _Share) -> list[Tensor]:
             results = (
-                *(room_for(len(d_state), weights[i]) for i in (0, 1, 3)),
+                *(room_for(len(d_state), each, given.dtype) for each in panels),
                 np.empty((2, width), given.dtype),
             )
             sums = np.zeros((len(share.tape[0]), fed), given.dtype), np.zeros_like(by_unit)
             cpu_kernels.backward(
                 *share[:2], *kinds, weights, results, share.tape, given, d_state, d_inputs, *sums
             )
-            return weight_gradients(*map(torch.from_numpy, (*share.tape[:3], *sums)))
+            with torch.autocast("cpu", enabled=in_bfloat16):
+                gradients = weight_gradients(*map(torch.from_numpy, (*share.tape[:3], *sums)))
+            return [each.to(d_final.dtype) for each in gradients]
 
         d_weights = [sum(rest, start=part) for part, *rest in zip(*share_out(run, shares), strict=True)]
-        return None, torch.from_numpy(d_inputs), torch.from_numpy(d_state), *d_weights
+        return (
+            None,
+            torch.from_numpy(d_inputs) if needs_inputs else None,
+            torch.from_numpy(d_state),
+            *d_weights,
+        )
 
 
 def _array(tensor: Tensor) -> Array:

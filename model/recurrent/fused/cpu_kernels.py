@@ -82,12 +82,12 @@ def forward(
 
     `counts` is how many of the `sequences` are running at each step.
     """
-    lowest, upper, by_unit, readout, readout_bias = weights
-    raw_gates, raw, top = results
+    lowest, upper, readout, by_unit, readout_bias = weights
+    raw_lowest, raw_upper, raw, top = results
     lowest_inputs, upper_inputs, gates, old_c = tape
     fed, width, start = first.shape[1], by_unit.shape[2], 0
     for step, count in enumerate(counts):
-        if step:
+        if step and fed:
             multiply(top[:count], readout, raw)
         for layer in range(len(by_unit)):
             stacked = (upper_inputs[layer - 1] if layer else lowest_inputs)[start : start + count]
@@ -102,6 +102,7 @@ def forward(
                     copy(row, raw[rank, :fed] if step else first[sequence])
                     copy(row[fed:], inputs[step, sequence])
                 copy(row[-width:], state[sequence, layer, 0])
+            raw_gates = raw_upper if layer else raw_lowest
             multiply(stacked, upper[layer - 1] if layer else lowest, raw_gates)
             for rank in range(count):
                 h, c = state[sequences[rank], layer, 0], state[sequences[rank], layer, 1]
@@ -183,7 +184,7 @@ def backward(
     The tape's gates are replaced by their gradients. Those, like `d_raw` (N, K), which is the feedback's, are
     from before the activations. The matrices are the transposes of those that `forward` was given.
     """
-    lowest, upper, by_unit, readout, _ = weights
+    lowest, upper, readout, by_unit, _ = weights
     d_lowest, d_upper, d_top, spare = results
     lowest_inputs, _, gates, old_c = tape
     fed, width, start = d_raw.shape[1], by_unit.shape[2], len(lowest_inputs)
@@ -199,7 +200,7 @@ def backward(
                     _ungru(own_gates, own_c, d_h, d_c, d_by_unit[layer])
                 else:
                     _unlstm(own_gates, by_unit[layer], own_c, d_h, d_c, d_by_unit[layer], spare)
-            d_stacked, end = (d_upper, 2 * width) if layer else (d_lowest, lowest_inputs.shape[1])
+            d_stacked, end = (d_upper, 2 * width) if layer else (d_lowest, fed + d_inputs.shape[2] + width)
             multiply(gates[layer, start : start + count], upper[layer - 1] if layer else lowest, d_stacked)
             for rank in range(count):
                 copy(d_state[sequences[rank], layer, 0], d_stacked[rank, end - width : end])

@@ -1,0 +1,25 @@
+"""When training multiplies in bfloat16, which is over four times as fast on a processor that has it.
+
+Only the factors of large products are rounded. Sums, weights and the optimiser stay in float32, and so does
+all of inference.
+"""
+
+from functools import cache
+from typing import cast
+
+import torch
+from torch import Tensor
+
+MIN_WIDTH = 128  # a narrower layer's products are too small to repay the rounding
+
+
+@cache
+def has_bfloat16() -> bool:
+    """Without it in hardware, bfloat16 is slower than float32."""
+    return cast(bool, torch.cpu.get_capabilities().get("avx512_bf16", False))
+
+
+def uses_bfloat16(weights: Tensor, width: int = MIN_WIDTH) -> bool:
+    """Return whether products with these weights, of a layer so wide, are now to be in bfloat16."""
+    is_training_on_cpu = torch.is_grad_enabled() and weights.is_cpu
+    return is_training_on_cpu and weights.dtype == torch.float32 and width >= MIN_WIDTH and has_bfloat16()

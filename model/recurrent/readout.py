@@ -1,0 +1,42 @@
+"""A decoder's last layer, which training applies only where there is no padding.
+
+With a large vocabulary or a mixture of postures, that layer and its loss cost more than the cells do.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from ..precision import uses_bfloat16
+
+OUTPUTS_AT_ONCE = 2**21  # so few stay in the processor's cache while their loss is found
+
+
+class Readout(NamedTuple):
+    """A readout is that layer, with the top cell's outputs (T, B, H), to which it is still to be applied."""
+
+    layer: nn.Linear
+    inputs: Tensor
+
+    def outputs(self) -> Tensor:
+        """Return the outputs (T, B, O) of all steps."""
+        with torch.autocast("cpu", enabled=uses_bfloat16(self.layer.weight, self.layer.in_features)):
+            outputs: Tensor = self.layer(self.inputs)
+        return outputs.to(self.inputs.dtype)
+
+    def last_output(self) -> Tensor:
+        """Return only the last of each step's outputs: (T, B)."""
+        return self.inputs @ self.layer.weight[-1] + self.layer.bias[-1]
+
+    def real_steps(self, targets: Tensor, lengths: Tensor) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+        """Yield batches of outputs, their targets and lengths, which between them have each real step."""
+        if not lengths.is_cpu:  # to pick the steps out is to wait for the GPU
+            yield self.outputs(), targets, lengths
+            return
+        is_real = torch.arange(len(targets))[:, None] < lengths
+        steps = max(1, OUTPUTS_AT_ONCE // self.layer.out_features)
+        real = (each[is_real][:, None].split(steps) for each in (self.inputs, targets))
+        for inputs, wanted in zip(*real, strict=True):
+            yield Readout(self.layer, inputs).outputs(), wanted, torch.tensor([len(inputs)])

@@ -67,7 +67,9 @@ def main() -> None:
         error = np.mean([*map(aligned_error, made, unseen)])
         print_row(" ".join([*options.set, f"seed {seed}"]), f"{error:.4f}", f"{refused}/{len(tried)}")
         by_joint = np.sum([*map(squared_errors, made, unseen)], axis=0)
-        shares = sorted(zip(by_joint / by_joint.sum(), model.signature.joint_names, strict=True), reverse=True)
+        shares = sorted(
+            zip(by_joint / by_joint.sum(), model.signature.joint_names, strict=True), reverse=True
+        )
         print("Shares of the squared error:", ", ".join(f"{name} {share:.0%}" for share, name in shares))
 
 

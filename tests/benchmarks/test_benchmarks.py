@@ -54,6 +54,10 @@ RUNS = [
         for fault in ("kills", "signals", "robot", "disk", "two")
     ),
     Run(
+        f"peer.py work {{lerobot_python}} --plan {{few_cubes}} --takes 1 --times 0.1 {TINY}",
+        r"\| ACT, trained backbone, [\d,]+ samples",
+    ),
+    Run(
         f"photographs.py work {{icub_objects}} --series hook --seeds 0 --scenes 40 --rounds 2 "
         f"--untaught 2 {TINY}",
         r"impossible \d+/\d+",

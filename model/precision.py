@@ -8,7 +8,7 @@ from functools import cache
 from typing import cast
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 MIN_WIDTH = 128  # a narrower layer's products are too small to repay the rounding
 
@@ -23,3 +23,10 @@ def uses_bfloat16(weights: Tensor, width: int = MIN_WIDTH) -> bool:
     """Return whether products with these weights, of a layer so wide, are now to be in bfloat16."""
     is_training_on_cpu = torch.is_grad_enabled() and weights.is_cpu
     return is_training_on_cpu and weights.dtype == torch.float32 and width >= MIN_WIDTH and has_bfloat16()
+
+
+def applied(layers: nn.Module, inputs: Tensor, width: int = MIN_WIDTH) -> Tensor:
+    """Return the layers' outputs at their weights' precision, whichever they were found in."""
+    weights = next(layers.parameters())
+    with torch.autocast("cpu", enabled=uses_bfloat16(weights, width)):
+        return cast(Tensor, layers(inputs).to(weights.dtype))

@@ -65,11 +65,13 @@ class Lexicon:
 
         "blue cube" follows from "red cube", "red ball" and "blue ball", as the first less the second plus the
         third. It does not follow from "red cube" and "blue ball", which leave open what either word means.
+        None ends in a word that ended no taught one, so "small cup", "orange cup" and "orange" give no
+        "small".
         """
         vectors = np.array([[*self.vector(words), 1] for words in taught])
         projection = np.linalg.pinv(vectors) @ vectors
         choices = [group if self.is_usual(group) else (*group, "") for group in self.groups]
-        found, tried = list(taught), {(), *taught}
+        found, tried, endings = list(taught), {(), *taught}, {words[-1] for words in taught}
         for words in found:
             for group in choices:
                 for word in group:
@@ -79,7 +81,7 @@ class Lexicon:
                     if changed not in tried:
                         tried.add(changed)
                         vector = np.array([*self.vector(changed), 1])
-                        if np.allclose(vector @ projection, vector, atol=1e-6):
+                        if changed[-1] in endings and np.allclose(vector @ projection, vector, atol=1e-6):
                             found.append(changed)
         return found
 

@@ -21,9 +21,9 @@ BLANK_CONTRAST = 8 / 255
 
 # A part's limit is a factor times what most held-out pictures stay within, and shuts out few of them. Shapes
 # differ little in their edges, so that limit is the tightest.
-USUAL_QUANTILE, LIMIT_FACTORS, TOP_QUANTILES = 0.9, (2, 3.3, 2), (0.99, 0.97, 0.99)
+USUAL_QUANTILE, LIMIT_FACTORS, TOP_QUANTILES = 0.9, (2, 3.3, 1.7), (0.99, 0.97, 0.98)
 # Examples from one sitting hide how much another day will differ, and that changes colour most.
-MIN_LIMITS = (6.0, 0.4, 0.6)
+MIN_LIMITS = (6.0, 0.4, 0.35)
 MAX_EXAMPLES = 40  # that one training measures for a description
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ..precision import uses_bfloat16
+from ..precision import applied
 
 OUTPUTS_AT_ONCE = 2**21  # so few stay in the processor's cache while their loss is found
 
@@ -22,9 +22,7 @@ class Readout(NamedTuple):
 
     def outputs(self) -> Tensor:
         """Return the outputs (T, B, O) of all steps."""
-        with torch.autocast("cpu", enabled=uses_bfloat16(self.layer.weight, self.layer.in_features)):
-            outputs: Tensor = self.layer(self.inputs)
-        return outputs.to(self.inputs.dtype)
+        return applied(self.layer, self.inputs, self.layer.in_features)
 
     def last_output(self) -> Tensor:
         """Return only the last of each step's outputs: (T, B)."""

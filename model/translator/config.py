@@ -64,6 +64,7 @@ class Config(TrainingConfig):
     beta: float = setting(50.0, "Weight of the action loss", WEIGHTS)
     gamma: float = setting(0.2, "Weight of the binding loss", WEIGHTS)
     place_weight: float = setting(0.3, "Weight of the loss that binds the places looked at", WEIGHTS)
+    naming_weight: float = setting(0.3, "Weight of the loss that tells named things apart", WEIGHTS)
     change_weight: float = setting(0.3, "Weight of the hint to look where the picture changes", WEIGHTS)
     presence_weight: float = setting(0.1, "Weight of the loss that tells present from absent", WEIGHTS)
     gate_weight: float = setting(0.01, "Cost of looking, which ends it where it is of no use", WEIGHTS)

@@ -87,6 +87,15 @@ def place_loss(scores: Tensor) -> Tensor:
     return -scores.log_softmax(dim=1).diagonal().mean()
 
 
+def naming_loss(keys: Tensor, found: Tensor) -> Tensor:
+    """What each row's motion was about (B, C) is to match its own sentence's key (B, C) best of all.
+
+    Two things that look alike seldom lie in one scene, but they meet in nearly every batch. Sentences that
+    name the same thing cannot be told apart by it, and so stay level.
+    """
+    return -(found @ keys.T).log_softmax(dim=1).diagonal().mean()
+
+
 def change_loss(logits: Tensor, changes: Tensor) -> Tensor:
     """A hint to look, with logits (B, P), where the action has changed the picture (B, P), summed over rows.
 

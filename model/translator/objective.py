@@ -22,6 +22,7 @@ from .losses import (
     end_loss,
     joint_loss,
     mixture_loss,
+    naming_loss,
     place_loss,
     place_scores,
     presence_loss,
@@ -101,6 +102,9 @@ def batch_losses(network: PairedAutoencoders, whole: Batch, config: Config, shar
             change_loss(each[:, 0], batch.vision.changes) for each in (matches + prior, glimpse.prior)
         )
         presence = presence_loss(matches, (matches + prior).argmax(dim=2), glimpse.places)
+        agreed = (matches + prior + glimpse.prior)[:, :1].detach().softmax(dim=2)
+        naming = naming_loss(of_pairs(keys[:, 0]), of_pairs((agreed @ glimpse.first_maps)[:, 0]))
+        total = total + config.naming_weight * shard.counted_once(naming)
         is_looking = attention.gates(sentences.mean.detach()) > 0
         gate_costs = functional.softplus(attention.gate_logits(code)).sum(dim=1)
         late = config.gate_weight * (gate_costs.sum() + functional.softplus(glimpse.gate_logits).sum())

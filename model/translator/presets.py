@@ -34,6 +34,7 @@ PAPER: dict[str, Any] = {
     "later_frames": 8,
     "light_change": 0.3,
     "place_weight": 0.3,
+    "naming_weight": 0.3,
     "change_weight": 0.3,
     "presence_weight": 0.1,
     "gate_weight": 0.01,

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..parallel import Shard
-from ..precision import uses_bfloat16
+from ..precision import applied, uses_bfloat16
 from ..recurrent.layers import linear
 from .light import in_light
 from .normalisation import BatchNorm
@@ -115,16 +115,12 @@ class SpatialAttention(nn.Module):
 
     def feature_maps(self, pixels: Tensor, light: Tensor | None = None) -> Tensor:
         """Return maps (N, P, C) of frames (N, H, W, 3) from 0 to 255, in a changed light if one is given."""
-        dtype = self.saliency.dtype
-        in_bfloat16 = uses_bfloat16(self.saliency)
-        precision = torch.bfloat16 if in_bfloat16 else dtype
+        precision = torch.bfloat16 if uses_bfloat16(self.saliency) else self.saliency.dtype
         values = pixels.to(precision, copy=True) if light is None else in_light(pixels, light, precision)
         values = values.sub_(112).mul_(1 / 64).permute(0, 3, 1, 2)
-        with torch.autocast("cpu", enabled=in_bfloat16):
-            maps = self.convolutions(values)
-        maps = maps.permute(0, 2, 3, 1).flatten(1, 2).to(dtype)
+        maps = applied(self.convolutions, values).permute(0, 2, 3, 1).flatten(1, 2)
         # Cells with little in them stay short, and so match no query well.
-        return cast(Tensor, maps * (maps.square().sum(dim=2, keepdim=True) + maps.shape[2]).rsqrt())
+        return maps * (maps.square().sum(dim=2, keepdim=True) + maps.shape[2]).rsqrt()
 
     def query(self, code: Tensor, places: Tensor) -> Query:
         code = self.code_norm(code)

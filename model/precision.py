@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 MIN_WIDTH = 128  # a narrower layer's products are too small to repay the rounding
+ROW_MULTIPLE = 64
 
 
 @cache
@@ -30,3 +31,8 @@ def applied(layers: nn.Module, inputs: Tensor, width: int = MIN_WIDTH) -> Tensor
     weights = next(layers.parameters())
     with torch.autocast("cpu", enabled=uses_bfloat16(weights, width)):
         return cast(Tensor, layers(inputs).to(weights.dtype))
+
+
+def spare_rows(count: int) -> int:
+    """Return how many rows to add to a product's. Torch compiles, and keeps, code for each size in bfloat16."""
+    return -count % ROW_MULTIPLE

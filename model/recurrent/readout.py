@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from ..precision import applied
+from ..precision import applied, spare_rows
 
 OUTPUTS_AT_ONCE = 2**21  # so few stay in the processor's cache while their loss is found
 
@@ -33,8 +34,9 @@ class Readout(NamedTuple):
         if not lengths.is_cpu:  # to pick the steps out is to wait for the GPU
             yield self.outputs(), targets, lengths
             return
-        is_real = torch.arange(len(targets))[:, None] < lengths
+        real = (torch.arange(len(targets))[:, None] < lengths).flatten().nonzero()
+        padded = functional.pad(real, (0, 0, 0, spare_rows(len(real))))
         steps = max(1, OUTPUTS_AT_ONCE // self.layer.out_features)
-        real = (each[is_real][:, None].split(steps) for each in (self.inputs, targets))
-        for inputs, wanted in zip(*real, strict=True):
-            yield Readout(self.layer, inputs).outputs(), wanted, torch.tensor([len(inputs)])
+        parts = (each.flatten(0, 1)[padded].split(steps) for each in (self.inputs, targets))
+        for first, inputs, wanted in zip(range(0, len(real), steps), *parts, strict=False):
+            yield Readout(self.layer, inputs).outputs(), wanted, torch.tensor([min(steps, len(real) - first)])

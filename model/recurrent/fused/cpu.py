@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...precision import uses_bfloat16
+from ...precision import spare_rows, uses_bfloat16
 from ..cells import GRU, Cell
 from ..unroll import Feedback
 from . import cpu_kernels
@@ -50,13 +50,15 @@ class _Unrolling(torch.autograd.Function):
 
         def run(sequences: Array) -> _Share:
             counts = (np.arange(lengths[sequences[0]])[:, None] < lengths[sequences]).sum(axis=1)
-            rows = counts.sum()
+            rows = (steps := counts.sum()) + in_bfloat16 * spare_rows(steps)
             tape = (
                 np.empty((rows, len(lowest)), dtype),  # the first layer's inputs and h
                 np.empty((layers - 1, rows, 2 * width), dtype),  # the other layers'
                 np.empty((layers, rows, 4 * width), dtype),  # the gates
                 np.empty((layers, rows, width), dtype),  # the c that each step starts from
             )
+            for part in tape:
+                part[..., steps:, :] = 0
             results = *(room_for(batch, each, dtype) for each in panels), np.empty((batch, width), dtype)
             cpu_kernels.forward(
                 sequences, counts, *kinds, weights, results, tape, given, first, final, outputs

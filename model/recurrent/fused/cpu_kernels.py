@@ -187,7 +187,9 @@ def backward(
     lowest, upper, readout, by_unit, _ = weights
     d_lowest, d_upper, d_top, spare = results
     lowest_inputs, _, gates, old_c = tape
-    fed, width, start = d_raw.shape[1], by_unit.shape[2], len(lowest_inputs)
+    fed, width, start = d_raw.shape[1], by_unit.shape[2], 0
+    for count in counts:
+        start += count
     for step in range(len(counts) - 1, -1, -1):
         count = counts[step]
         start -= count

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PACKAGES := $(patsubst %/__init__.py,%,$(wildcard */__init__.py))
 
-.PHONY: demo test lint install constraints
+.PHONY: demo test gpu lint install constraints
 
 demo: install
 	$(BIN)/prae demo
@@ -11,6 +11,11 @@ demo: install
 # Two files at a time, since many tests spend their time waiting for Ray or for a robot's clock.
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# It needs no install: only torch, numpy, safetensors and pytest, as on a borrowed machine.
+gpu:
+	$(PYTHON) -m pytest tests/fast_path
+	$(PYTHON) benchmarks/step.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -34,5 +34,5 @@ def applied(layers: nn.Module, inputs: Tensor, width: int = MIN_WIDTH) -> Tensor
 
 
 def spare_rows(count: int) -> int:
-    """Return how many rows to add to a product's. Torch compiles, and keeps, code for each size in bfloat16."""
+    """Return how many rows to pad with. Torch compiles, and keeps, code for each size of bfloat16 product."""
     return -count % ROW_MULTIPLE

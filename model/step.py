@@ -34,7 +34,7 @@ class Source(Protocol):
 class Objective(NamedTuple):
     """An objective is the loss that a kind of network is trained by."""
 
-    loss_names: tuple[str, ...]  # the total first; those at the end may be absent
+    loss_names: tuple[str, ...]  # the total first
     losses: Callable[[Any, Any, Any, Shard], Tensor]  # from the network, batch and config; the shard's part
     is_fused: bool = False  # it runs on the kernels of `fused`, with their threads and graphs
 

@@ -70,7 +70,7 @@ class Training:
             started_s = time.perf_counter()
             numbers = range(self.step, min(until_step, self.step + self._stride))
             for *values, norm in torch.stack([self._stepper.step(number) for number in numbers]).tolist():
-                losses = dict(zip(self._stepper.objective.loss_names, values, strict=False))
+                losses = dict(zip(self._stepper.objective.loss_names, values, strict=True))
                 self.step += 1
                 if not math.isfinite(losses["total"] + norm):
                     raise DivergedError(

@@ -121,4 +121,5 @@ def _reverse(sequences: Tensor, lengths: Tensor) -> Tensor:
     """Each sequence backwards, with its padding still behind it."""
     times = torch.arange(len(sequences), device=lengths.device)[:, None]
     sources = torch.where(times < lengths, lengths - 1 - times, times)
-    return sequences.gather(0, sources[:, :, None].expand_as(sequences))
+    rows = sources * len(lengths) + torch.arange(len(lengths), device=lengths.device)
+    return sequences.flatten(0, 1).index_select(0, rows.flatten()).view_as(sequences)

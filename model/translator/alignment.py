@@ -42,7 +42,7 @@ def in_step_with(motion: Tensor, end_logits: Tensor, takes: Tensor, moves: Tenso
     errors = errors.masked_fill((times[:, None] >= own)[..., None] & (shifts != 0), torch.inf)
     usual_move = (stretched[2::2] - stretched[:-2:2]).square().sum(dim=(0, 2)) / own
     chosen = _cheapest_path(errors, WARP_COST * usual_move)
-    return stretched.take_along_dim(places.gather(1, chosen)[..., None], dim=0), own
+    return stretched[places.gather(1, chosen), torch.arange(len(moves), device=device)], own
 
 
 def _postures_at(takes: Tensor, times: Tensor, moves: Tensor) -> Tensor:

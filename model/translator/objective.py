@@ -11,7 +11,7 @@ from .. import plugins
 from ..parallel import Shard
 from ..recurrent.layers import Codes
 from ..step import Objective
-from ..vision.attention import Frames
+from ..vision.attention import Frames, Glimpse, SpatialAttention
 from .alignment import in_step_with, steps_to_decode
 from .batches import Batch
 from .config import Config
@@ -93,28 +93,11 @@ def batch_losses(network: PairedAutoencoders, whole: Batch, config: Config, shar
     for mean, log_variance in (actions, sentences):
         if log_variance is not None:
             total = total + config.kl_weight * divergence_loss(mean, log_variance) / row_count
-    if (attention := network.attention) and glimpse and isinstance(batch.vision, Frames):
-        keys, prior = attention.query(sentences.mean, glimpse.places)
-        place = place_loss(place_scores(*map(of_pairs, (keys, prior, glimpse.first_maps, glimpse.prior))))
-        matches = keys @ glimpse.first_maps.mT
-        # Only the first head is drawn to what has changed, so that the others are free to find other things.
-        change = sum(
-            change_loss(each[:, 0], batch.vision.changes) for each in (matches + prior, glimpse.prior)
+    if network.attention and glimpse:
+        between_rows, of_rows = _attention_losses(
+            network.attention, glimpse, sentences.mean, code, batch, config, of_pairs
         )
-        presence = presence_loss(matches, (matches + prior).argmax(dim=2), glimpse.places)
-        agreed = (matches + prior + glimpse.prior)[:, :1].detach().softmax(dim=2)
-        naming = naming_loss(of_pairs(keys[:, 0]), of_pairs((agreed @ glimpse.first_maps)[:, 0]))
-        total = total + config.naming_weight * shard.counted_once(naming)
-        is_looking = attention.gates(sentences.mean.detach()) > 0
-        gate_costs = functional.softplus(attention.gate_logits(code)).sum(dim=1)
-        late = config.gate_weight * (gate_costs.sum() + functional.softplus(glimpse.gate_logits).sum())
-        late = late + config.presence_weight * (presence * is_looking).sum()
-        total = total + config.place_weight * shard.counted_once(place)
-        total = (
-            total
-            + (config.change_weight * change + batch.has_settled * late + (gate_costs * batch.is_blind).sum())
-            / row_count
-        )
+        total = total + shard.counted_once(between_rows) + of_rows / row_count
     if config.extra_loss == "none":
         return torch.stack([total, sentence, joint, end, binding])
     outputs = Outputs(network, batch, sentence_code, action_code, said.outputs(), motion())
@@ -126,6 +109,36 @@ def encode_sentences(network: PairedAutoencoders, batch: Batch) -> Codes:
     if batch.embeddings.numel():
         return network.sentence.from_embeddings(batch.embeddings)
     return network.sentence.from_words(batch.words, batch.sentence_lengths)
+
+
+def _attention_losses(
+    attention: SpatialAttention,
+    glimpse: Glimpse,
+    sentence_code: Tensor,
+    acting_code: Tensor,
+    batch: Batch,
+    config: Config,
+    of_pairs: Callable[[Tensor], Tensor],
+) -> tuple[Tensor, Tensor]:
+    """Return the loss that compares all workers' rows with each other, and the sum of this one's own."""
+    assert isinstance(batch.vision, Frames)
+    keys, prior = attention.query(sentence_code, glimpse.places)
+    matches = keys @ glimpse.first_maps.mT
+    logits = matches + prior
+    place = place_loss(place_scores(*map(of_pairs, (keys, prior, glimpse.first_maps, glimpse.prior))))
+
+    # Only the first head is drawn to what is named or has changed, so that the others can find other things.
+    found = (logits + glimpse.prior)[:, :1].detach().softmax(dim=2) @ glimpse.first_maps
+    naming = naming_loss(of_pairs(keys[:, 0]), of_pairs(found[:, 0]))
+    change = sum(change_loss(each[:, 0], batch.vision.changes) for each in (logits, glimpse.prior))
+
+    is_looking = attention.gates(sentence_code.detach()) > 0
+    presence = (presence_loss(matches, logits.argmax(dim=2), glimpse.places) * is_looking).sum()
+    gate_costs = functional.softplus(attention.gate_logits(acting_code)).sum(dim=1)
+    gates = gate_costs.sum() + functional.softplus(glimpse.gate_logits).sum()
+    late = batch.has_settled * (config.gate_weight * gates + config.presence_weight * presence)
+    of_rows = config.change_weight * change + late + (gate_costs * batch.is_blind).sum()
+    return config.place_weight * place + config.naming_weight * naming, of_rows
 
 
 def _action_losses(
@@ -154,5 +167,5 @@ def _action_losses(
     return lambda: motion, torch.stack([joint, end_loss(ends, lengths)])
 
 
-LOSS_NAMES = ("total", "sentence", "joints", "end", "binding", "extra")  # the last only with a plugin's term
-TRANSLATION = Objective(LOSS_NAMES, batch_losses, is_fused=True)
+TRANSLATION = Objective(("total", "sentence", "joints", "end", "binding"), batch_losses, is_fused=True)
+WITH_EXTRA_LOSS = TRANSLATION._replace(loss_names=(*TRANSLATION.loss_names, "extra"))

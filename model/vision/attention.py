@@ -198,7 +198,7 @@ def cell_places(
 
 def distances_from(cells: Tensor, places: Tensor) -> Tensor:
     """Return the distances (..., P) from these cells (...) to every place."""
-    return torch.cdist(places, places)[cells]
+    return torch.cdist(places[cells.flatten()], places).view(*cells.shape, -1)
 
 
 def on_frame(weights: Tensor, image_size: tuple[int, int]) -> Tensor:

@@ -41,6 +41,7 @@ RUNS = [
         f"closed_loop.py work {{few_cubes}} --seeds 0 --takes 1 --replay --orders 1 {TINY}",
         r"\| the mean recording \| 1 \| 0 \| \d/\d",
     ),
+    Run("commands.py work {with_frames} --episodes 5 --factor 2", r"\| evaluate \| [\d.]+ s"),
     Run(f"extensions.py --nao {{nao}} --nico {{nico}} {TINY}", r"NICO \| 20 motions each"),
     Run(f"gestures.py work --seeds 1 --takes 1 {TINY}", r"\| 0 \| CHEER \| \d/2"),
     Run(

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from unittest.mock import patch
 
+import numpy as np
 import pytest
 import torch
 from emulator import launch_on_cpu
@@ -22,6 +23,7 @@ from prae.model.translator.config import Config
 from prae.model.translator.network import PairedAutoencoders
 from prae.model.translator.objective import TRANSLATION, batch_losses
 from prae.model.translator.presets import PRESETS
+from prae.model.vision.sampling import FrameSampler
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 on_each_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
@@ -176,6 +178,30 @@ def test_steps_of_many_shapes_follow_a_plain_loop_with_torchs_own_optimiser(conf
         optimiser.step()
         expected.append(loss)
     assert_near(losses, expected, 1e-3)
+
+
+@on_each_device
+@pytest.mark.parametrize("preset", ["camera", "body", "kit"])
+def test_steps_with_frames_alignment_or_mixtures_follow_float64_on_the_cpu(preset, device):
+    config = Config(**PRESETS[preset] | {"action_width": 128, "batch_size": 6, "learning_rate": 1e-4})
+    pixels = np.random.default_rng(0).integers(256, size=(16, 32, 40, 3), dtype=np.uint8)
+    rows = [Example(5 + row, ((0, 1 + row % 3, 0),)) for row in range(8)]
+
+    def losses(device, dtype):
+        torch.manual_seed(0)
+        joints = (torch.randn(sum(row.steps for row in rows), 3) / 4).to(dtype)
+        frames = FrameSampler(pixels.__getitem__, [[0, 3]] * 8) if preset == "camera" else None
+        examples = Examples(joints, joints[:, :0], rows, frames=frames)
+        examples.needs_aligning = preset == "body"
+        network = PairedAutoencoders(config, 4, 3, 0, has_attention=bool(frames)).to(dtype)
+        in_dtype = [examples.draw(config, step) for step in range(3)]
+        examples.draw = lambda _, step, **options: in_dtype[step]._make(
+            each.to(dtype) if each.is_floating_point() else each for each in in_dtype[step]
+        )
+        stepper = Stepper(network, examples, config, torch.device(device), TRANSLATION)
+        return [stepper.step(number) for number in range(3)]
+
+    assert_near(losses(device, torch.float32), losses("cpu", torch.float64), 0.05)
 
 
 def test_a_readout_gives_each_real_step_once(monkeypatch):

@@ -15,7 +15,7 @@ from ...model.step import Stepper
 from ...model.translator.batches import Example, Examples
 from ...model.translator.bundle import Wordings
 from ...model.translator.codec import Codec, Longest
-from ...model.translator.objective import TRANSLATION
+from ...model.translator.objective import TRANSLATION, WITH_EXTRA_LOSS
 from ...model.translator.reader import PretrainedReader
 from ...model.translator.waits import are_timed_alike
 from ...model.vision.sampling import FrameSampler
@@ -51,7 +51,8 @@ class TrainingSet:
             bundle.network.load_state_dict(inherited_weights(self.parent, bundle))
         elif statistics := bundle.network.action.statistics:
             statistics.fit(*self.examples.paired_motions())
-        return bundle, Stepper(bundle.network, self.examples, config, device, TRANSLATION)
+        objective = TRANSLATION if config.extra_loss == "none" else WITH_EXTRA_LOSS
+        return bundle, Stepper(bundle.network, self.examples, config, device, objective)
 
     def finish(self, bundle: Bundle) -> None:
         calibrate_view_check(bundle, self.examples, self.sentences)

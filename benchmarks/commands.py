@@ -1,0 +1,124 @@
+"""Time for each command and public call, on a store and on one ten times as large. Use an idle machine.
+
+    python benchmarks/commands.py WORK STORE [--episodes 100]
+
+STORE has frames. Its episodes are copied, with a little noise in their joints, into two stores in WORK. The
+first rows are what any program must spend: to start, to load a library, or to read every byte.
+"""
+
+import argparse
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import cycle, islice
+from pathlib import Path
+
+import numpy as np
+from fitting import print_row
+
+from prae.evaluation import evaluate
+from prae.registry import load
+from prae.storage import Labels, Recording, open_or_create_store, open_store
+
+TEST_EVERY = 5
+PROGRAMS = {"prae": Path(sys.executable).with_name("prae"), "python": sys.executable}
+# In this order, since some use what others make.
+COMMANDS = """
+python -c pass
+python -c 'import zarr'
+python -c 'import torch'
+python -c 'import mlflow'
+prae --help
+prae data verify
+prae data info
+prae data list
+prae data relabel {episode} --scene table
+prae data undo
+prae data merge episodes.zarr --data made/merged.zarr
+prae data push made/pushed.zarr
+prae data export made/tables --format csv
+prae data import made/tables --data made/tables.zarr
+prae data export made/lerobot --format lerobot
+prae data import made/lerobot --data made/lerobot.zarr
+prae train --name timed --steps 20 --runs made/runs
+prae models list
+prae models show models:/timed/1
+prae models pull models:/timed/1 made/model
+prae compare models:/timed/1 timed
+prae act made/model --like {episode} --force --out made/motion.csv
+prae describe made/model {episode}
+prae describe made/model
+prae eval made/model
+prae report made/model --out made/report
+""".strip().splitlines()
+
+
+def make_store(source: Path, path: Path, count: int) -> None:
+    given, random = open_store(source), np.random.default_rng(0)
+    store = open_or_create_store(path, given.signature)
+    for number, episode in enumerate(islice(cycle(each for each in given if each.has("frames")), count)):
+        joints = episode.read("joints") + random.normal(0, 0.01, episode.read("joints").shape)
+        labels = Labels(episode.sentences, "train" if (number + 1) % TEST_EVERY else "test")
+        store.add(Recording(store.signature, episode.times_s, joints, episode.read("frames"), labels=labels))
+
+
+def run(command: str, folder: Path, episode_id: str) -> None:
+    program, *arguments = shlex.split(command.format(episode=episode_id))
+    result = subprocess.run([PROGRAMS[program], *arguments], cwd=folder, capture_output=True, text=True)
+    if result.returncode:
+        sys.exit(f"{command} failed: {result.stderr}")
+
+
+def jobs(folder: Path) -> Iterator[tuple[str, Callable[[], object]]]:
+    path, saved = folder / "episodes.zarr", folder / "made/model"
+    episodes = open_store(path).episodes()
+    yield "Reading every file", lambda: sum(len(p.read_bytes()) for p in path.rglob("*") if p.is_file())
+    yield from ((command, partial(run, command, folder, episodes[0].id)) for command in COMMANDS)
+    yield "open_store, and listing it", lambda: open_store(path).episodes()
+    yield "Episode.read of all frames", lambda: sum(len(each.read("frames")) for each in episodes)
+    yield "load", lambda: load(saved)
+    model, sentences = load(saved), [each.sentences[0] for each in episodes]
+    actions, views = [each.joints for each in episodes], [each.read("frames")[:1].copy() for each in episodes]
+    starts = [each[0] for each in actions]
+    yield "act, for each", lambda: [*map(partial(model.act, force=True), sentences, starts, views)]
+    yield "act_all", lambda: model.act_all(sentences, starts, views, force=True)
+    yield "describe, for each", lambda: [*map(model.describe, actions, views)]
+    yield "describe_all", lambda: model.describe_all(actions, views)
+    yield "evaluate", lambda: evaluate(model, path)
+
+
+def seconds(job: Callable[[], object]) -> str:
+    started_s = time.perf_counter()
+    job()
+    return f"{time.perf_counter() - started_s:.2f} s"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("store", type=Path)
+    parser.add_argument("--episodes", type=int, default=100, help="in the smaller store")
+    parser.add_argument("--factor", type=int, default=10)
+    options = parser.parse_args()
+    os.environ.pop("MLFLOW_TRACKING_URI", None)
+    os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+    counts = options.episodes, options.factor * options.episodes
+    folders = [options.work.resolve() / str(count) for count in counts]
+    for folder, count in zip(folders, counts, strict=True):
+        if not (folder / "episodes.zarr").exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            make_store(options.store, folder / "episodes.zarr", count)
+        shutil.rmtree(folder / "made", ignore_errors=True)
+        (folder / "made").mkdir()
+    print_row("What", *(f"{count:,} episodes" for count in counts))
+    for (name, small), (_, large) in zip(*map(jobs, folders), strict=True):
+        print_row(name, seconds(small), seconds(large))
+
+
+if __name__ == "__main__":
+    main()

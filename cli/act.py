@@ -22,7 +22,7 @@ from .terminal.output import print_json, remark
 @click.option("--force", is_flag=True, help="Act even where the model refuses the sentence or the view.")
 @click.option("--microphone", type=click.Choice(["robot", "computer"]), help="Take spoken sentences too.")
 @click.option(
-    "--speech-model", metavar="NAME", help="A Whisper, or its folder. [default: openai/whisper-base]"
+    "--speech-model", metavar="NAME", help="A Whisper model's name or folder. [default: openai/whisper-base]"
 )
 @click.option("--image", type=FILE, help="Act on this picture, from the usual first posture, with no store.")
 @click.option("--like", metavar="EPISODE", help="Do what this episode shows, in place of a sentence.")

@@ -42,7 +42,11 @@ if TYPE_CHECKING:
 @click.option(
     "--steps", type=click.IntRange(2, 10_000), help="A take's length in periods. Without it, you end it."
 )
-@click.option("--takes", type=click.IntRange(min=1), help="[default: the plan's repeats; with --sentence, 1]")
+@click.option(
+    "--takes",
+    type=click.IntRange(min=1),
+    help="How many takes of each pattern. [default: the plan's repeats; with --sentence, 1]",
+)
 @click.option(
     "--guide", is_flag=True, help="With --sentence: make the joints limp. Otherwise prae only watches."
 )

@@ -16,7 +16,9 @@ from .terminal.progress import progress_bars
 @click.option(
     "--out", type=click.Path(file_okay=False, path_type=Path), help="A new folder. [default: prae-demo]"
 )
-@click.option("--seed", type=click.IntRange(0, 2**30), default=0, help="Of the scenes and of training.")
+@click.option(
+    "--seed", type=click.IntRange(0, 2**30), default=0, help="The seed of the scenes and of training."
+)
 @json_option
 def demo(out: Path | None, seed: int, as_json: bool) -> None:
     """Record a simulated NAO, train a model, and see the robot obey.

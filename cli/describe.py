@@ -15,8 +15,15 @@ from .terminal.output import print_json, print_table
 @click.argument("model")
 @click.argument("episodes", nargs=-1)
 @model_link_options
-@click.option("--steps", type=click.IntRange(2, 10_000), help="How long to watch. Without it, you end it.")
-@click.option("--motion", type=tidy_name, help="What the simulator's scripted hand shows, as PUSH-L-SLOW.")
+@click.option(
+    "--steps", type=click.IntRange(2, 10_000), help="How many periods to watch. Without it, you end it."
+)
+@click.option(
+    "--motion",
+    type=tidy_name,
+    metavar="NAME",
+    help="Have the simulator show this motion, such as PUSH-L-SLOW.",
+)
 @sample_option
 @data_option
 @json_option

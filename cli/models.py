@@ -156,8 +156,10 @@ def pull(model: str, folder: Path, as_json: bool) -> None:
 
 
 @models.command()
-@click.option("--runs", metavar="FOLDER", default="prae-runs", help="As it was for training.")
-@click.option("--redirect", is_flag=True, help="Even into another registry than they were trained for.")
+@click.option("--runs", metavar="FOLDER", default="prae-runs", help="The --runs that the training had.")
+@click.option(
+    "--redirect", is_flag=True, help="Register them even if they were trained for another registry."
+)
 @json_option
 def publish(runs: str, redirect: bool, as_json: bool) -> None:
     """Register the models that were finished while MLflow was down. None is registered twice.

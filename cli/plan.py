@@ -77,7 +77,7 @@ def copy(name: str) -> None:
 
 @plan.command("from-take")
 @click.argument("episode_id", metavar="ID")
-@click.option("--name", help="For the motion. [default: the episode's motion, or its sentence]")
+@click.option("--name", help="The motion's name. [default: the episode's motion, or its sentence]")
 @click.option("--slower", type=float, default=1.0, help="Stretch its time by this much, from 1 to 10.")
 @data_option
 def from_take(episode_id: str, name: str | None, slower: float, data: str) -> None:

@@ -18,26 +18,36 @@ if TYPE_CHECKING:
 LOOPBACK = "127.0.0.1"
 
 login_options = together(
-    click.option("--port", type=click.IntRange(1, 65535), help="[default: 9559; with --tls, 9503]"),
+    click.option(
+        "--port", type=click.IntRange(1, 65535), help="The robot's port. [default: 9559; with --tls, 9503]"
+    ),
     click.option(
         "--tls", is_flag=True, help="For NAOqi 2.9. The password is PRAE_ROBOT_PASSWORD, or asked for."
     ),
-    click.option("--user", default="nao", help="With --tls."),
+    click.option("--user", default="nao", help="The login on the robot, with --tls."),
 )
 link_options = together(
     login_options,
-    click.option("--camera", type=click.Choice(["top", "bottom"]), help="[default: the plan's, or bottom]"),
+    click.option(
+        "--camera",
+        type=click.Choice(["top", "bottom"]),
+        help="The robot's camera. [default: the plan's, or bottom]",
+    ),
 )
 page_options = together(
     click.option(
         "--page-host",
         default=LOOPBACK,
         metavar="IP",
-        help="For a phone, this computer's address on the lab's network.",
+        help="Where the web page listens. For a phone, give this computer's address on the network.",
     ),
-    click.option("--page-port", type=click.IntRange(0, 65535), help="[default: 8559, or a free one]"),
+    click.option(
+        "--page-port",
+        type=click.IntRange(0, 65535),
+        help="The web page's port. [default: 8559, or a free one]",
+    ),
 )
-no_page_option = click.option("--no-page", is_flag=True, help="Serve no page.")
+no_page_option = click.option("--no-page", is_flag=True, help="Serve no web page.")
 model_link_options = together(
     click.option("--robot-ip", metavar="IP", help="Use this robot, and no store; 127.0.0.1 for `prae sim`."),
     login_options,
@@ -64,7 +74,7 @@ def joints_option(default: str) -> Callable[[Any], Any]:
         except PraeError as error:
             raise click.BadParameter(str(error)) from None
 
-    about = f"Which to record and move: any of arms,head,hands. {default}"
+    about = f"The joints to record and move: any of arms,head,hands. {default}"
     return click.option("--joints", metavar="GROUPS", callback=joints_of, help=about)
 
 

@@ -17,12 +17,16 @@ from .terminal.console import say
 )
 @click.option("--scene", default="red+green", help="The left and right cubes at first; `none` for no table.")
 @click.option("--object", "held", metavar="WORDS", help='Hold one up to the camera, such as "big red duck".')
-@click.option("--seed", type=click.IntRange(min=0), help="Of places, objects and the light. [default: new]")
+@click.option(
+    "--seed", type=click.IntRange(min=0), help="Fixes the layouts, objects and light. [default: new]"
+)
 @click.option(
     "--look", type=click.Choice(["lab", "plain"]), default="lab", help="`plain` has flat colours only."
 )
 @click.option(
-    "--room", type=click.IntRange(min=0), help="The seed of the lab's look. [default: --seed, or 0]"
+    "--room",
+    type=click.IntRange(min=0),
+    help="Fixes the table, walls, furniture and lens. [default: --seed, or 0]",
 )
 @click.option(
     "--model",
@@ -35,7 +39,7 @@ from .terminal.console import say
     "fault_texts",
     multiple=True,
     metavar="NAME[=VALUE][@FROM[-TO]]",
-    help="Act a fault, from and to these seconds: latency, freeze, disconnect, no-frames, repeated-frames, "
+    help="Simulate a fault, between these seconds: latency, freeze, disconnect, no-frames, repeated-frames, "
     "slow-camera, handle-limit, no-160x120, zero-stiffness, hot, blocked or alive.",
 )
 def sim(

@@ -28,7 +28,9 @@ common_options = together(
         "--set", "settings", multiple=True, metavar="KEY=VALUE", help="One setting. May be repeated."
     ),
     click.option(
-        "--init-from", metavar="MODEL", help="Fine-tune this model, keeping its settings unless told."
+        "--init-from",
+        metavar="MODEL",
+        help="Fine-tune this model, keeping the settings that you do not change.",
     ),
     click.option("--seed", type=int, help="Short for --set seed=N."),
     click.option("--steps", type=int, help="Short for --set steps=N."),
@@ -48,17 +50,21 @@ common_options = together(
         "--wait-minutes",
         type=click.FloatRange(0, 10_000),
         default=10,
-        help="The most to wait for room on it.",
+        help="The longest to wait for room on the cluster.",
     ),
     click.option(
         "--runs",
         metavar="FOLDER",
-        help="For checkpoints; may be s3://. [default: prae-runs; on a cluster, in the store's bucket]",
+        help="Where checkpoints go; may be s3://. [default: prae-runs; on a cluster, in the store's bucket]",
     ),
     click.option(
         "--resume", is_flag=True, help="Carry on with an unfinished run's own settings and episodes."
     ),
-    click.option("--restart", is_flag=True, help="Discard an unfinished run of this name that differs."),
+    click.option(
+        "--restart",
+        is_flag=True,
+        help="Discard an unfinished run of this name whose settings or episodes differ.",
+    ),
     click.option("--verbose", is_flag=True, help="Show Ray's logs."),
     plugin_option(is_passed_on=True),
     data_option,
@@ -89,7 +95,7 @@ search_options = together(
     click.option("--trials", type=click.IntRange(1, 10_000), default=16, help="How many settings to try."),
     click.option("--space", type=FILE, help="A YAML file of what to vary, in place of the built-in ranges."),
     click.option(
-        "--seeds", type=click.IntRange(1, 100), default=3, help="How many the best few are tried on."
+        "--seeds", type=click.IntRange(1, 100), default=3, help="How many seeds the best few are tried on."
     ),
     click.option(
         "--minutes",

@@ -45,7 +45,12 @@ def _image_size(text: str) -> tuple[int, int]:
     type=FILE,
     help="For BVH and tables: the table of sentences, if it is not in SOURCE.",
 )
-@click.option("--image-size", type=_image_size, metavar="HxW", help="For LeRobot and pictures.")
+@click.option(
+    "--image-size",
+    type=_image_size,
+    metavar="HxW",
+    help="For LeRobot and pictures: the size to store, such as 120x160.",
+)
 @click.option("--camera", metavar="NAME", help='For LeRobot: which camera, or "none". Otherwise the first.')
 @click.option(
     "--column",
@@ -55,7 +60,7 @@ def _image_size(text: str) -> tuple[int, int]:
 @click.option(
     "--up",
     type=click.Choice(["y", "z"], case_sensitive=False),
-    help="For BVH. Otherwise the way in which the body stands.",
+    help="For BVH: the axis that points up. Otherwise it is found from the body.",
 )
 @click.option(
     "--unit",

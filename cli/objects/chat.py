@@ -26,7 +26,9 @@ if TYPE_CHECKING:
 @data_option
 @click.option("--robot-ip", metavar="IP", help="Look through this robot, which also says the answers.")
 @login_options
-@click.option("--webcam", type=click.IntRange(0, 99), metavar="N", help="Look through this one.")
+@click.option(
+    "--webcam", type=click.IntRange(0, 99), metavar="N", help="Look through this webcam; the first is 0."
+)
 def chat(model: str, image: Path | None, data: str, **link: Any) -> None:
     """Talk with a model about objects.
 

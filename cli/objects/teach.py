@@ -24,15 +24,17 @@ Reach = tuple[str, int, "Login | None"]  # a robot's host, port and login
 @data_option
 @click.option("--robot-ip", metavar="IP", help="Look through this robot; 127.0.0.1 for `prae sim`.")
 @login_options
-@click.option("--camera", type=click.Choice(["top", "bottom"]), help="The robot's. [default: top]")
+@click.option("--camera", type=click.Choice(["top", "bottom"]), help="The robot's camera. [default: top]")
 @click.option(
-    "--webcam", type=click.IntRange(0, 99), metavar="N", help="Look through this one; the first is 0."
+    "--webcam", type=click.IntRange(0, 99), metavar="N", help="Look through this webcam; the first is 0."
 )
 @click.option("--video", type=FILE, help="Take the pictures from this file.")
 @click.option("--microphone", type=click.Choice(["robot", "computer"]), help="Speak, and do not type.")
-@click.option("--audio", type=FILE, help="Take the speech from this WAV file, or from a video's sound track.")
 @click.option(
-    "--speech-model", metavar="NAME", help="A Whisper, or its folder. [default: openai/whisper-base]"
+    "--audio", type=FILE, help="Take the speech from this sound file, or from a video's sound track."
+)
+@click.option(
+    "--speech-model", metavar="NAME", help="A Whisper model's name or folder. [default: openai/whisper-base]"
 )
 @click.option(
     "--lessons",

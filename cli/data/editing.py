@@ -10,6 +10,7 @@ from ..options import data_option, json_option, tidy_name
 from ..terminal.output import print_json, print_table
 
 if TYPE_CHECKING:
+    from ...storage import Episode
     from ...storage.edits import Edit
 
 ids_argument = click.argument("ids", nargs=-1, required=True)
@@ -113,18 +114,13 @@ def split(
     """
     if [bool(ids), (scene, motion) != (None, None), share is not None].count(True) != 1:
         raise click.UsageError("Choose episodes in one way: by ids, by --scene and --motion, or by --share.")
-    from ...storage import draw_share, open_store
+    from ...storage import open_store
 
+    # Excluded takes move too, or restoring one would put a held-out pattern back in training.
+    episodes = open_store(data).episodes(include_excluded=True)
     if share is not None:
-        from ...model.translator.vocabulary import bare_words
-
-        train = [episode for episode in open_store(data) if episode.split == "train"]
-        ids = tuple(sorted(draw_share(train, share, seed, bare_words)))
-        if not ids:
-            raise click.ClickException("No episode can be spared: each has a word or motion of its own.")
+        ids = _drawn([episode for episode in episodes if episode.split == "train"], share, seed)
     elif not ids:
-        # Excluded takes move too, or restoring one would put a held-out pattern back in training.
-        episodes = open_store(data).episodes(include_excluded=True)
         ids = tuple(e.id for e in episodes if scene in (None, e.scene) and motion in (None, e.motion))
         if not ids:
             raise click.ClickException("No episode has that scene and motion. `prae data list` shows them.")
@@ -193,6 +189,19 @@ def repair(data: str, as_json: bool) -> None:
     else:
         lines = [f"Edit {number}: {edit.note}." for number, edit in written.items()]
         click.echo("\n".join(lines) or "The log of edits is whole.")
+
+
+def _drawn(train: Sequence["Episode"], share: float, seed: int) -> tuple[str, ...]:
+    """Draw a share of the takes in use, and add the excluded ones of each pattern that is drawn whole."""
+    from ...model.translator.vocabulary import bare_words
+    from ...storage import draw_share
+
+    used = [episode for episode in train if not episode.labels.excluded]
+    if not (drawn := draw_share(used, share, seed, bare_words)):
+        raise click.ClickException("No episode can be spared: each has a word or motion of its own.")
+    patterns = {(e.scene, e.motion) for e in used if e.scene and e.motion}
+    patterns -= {(e.scene, e.motion) for e in used if e.id not in drawn}
+    return tuple(sorted(e.id for e in train if e.id in drawn or (e.scene, e.motion) in patterns))
 
 
 def _history_cells(edit: "Edit") -> tuple[str, ...]:

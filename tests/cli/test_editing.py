@@ -85,6 +85,15 @@ def test_a_split_takes_whole_patterns_by_name_or_by_lot(run):
     assert len({(e.scene, e.motion, e.split) for e in store}) == 16
 
 
+def test_a_drawn_pattern_takes_its_excluded_takes_along(run):
+    store = store_of("episodes.zarr", cube_recordings(3))
+    one_of_each = {(e.scene, e.motion): e.id for e in store}.values()
+    run("data", "exclude", *one_of_each)
+    assert len(run("data", "split", "validation", "--share", 0.2, "--json").json["ids"]) == 9
+    run("data", "restore", *one_of_each)
+    assert len({(e.scene, e.motion, e.split) for e in store}) == 16
+
+
 def test_a_drawn_share_leaves_each_of_the_models_words_in_training(run):
     # These two Hindi words differ only in their vowels, which are marks and not letters.
     store_of("episodes.zarr", [recording(labels=Labels((word,))) for word in ("बिल", "बाल")])

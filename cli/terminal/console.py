@@ -73,7 +73,8 @@ def print_coverage(cells: Sequence["Cell"]) -> None:
 def read_line(prompt: str) -> str:
     click.echo(prompt, nl=False, err=True)
     try:
-        return input().encode().decode()  # in some locales, input() lets bytes through that are not text
+        # In some locales, input() lets bytes through that are not text. A file from Windows has a BOM.
+        return input().encode().decode("utf-8-sig")
     except UnicodeError as error:
         raise PraeError(f"What was typed or piped in is not {sys.stdin.encoding} text.") from error
 

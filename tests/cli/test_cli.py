@@ -1,5 +1,6 @@
 """Commands that need no Ray, run in this process through the real entry point."""
 
+import io
 import json
 import shlex
 import shutil
@@ -15,6 +16,7 @@ from commands import imported_by, prae
 from made_up import SIGNATURE, recording, small_config, store_of, trained
 
 from prae.cli import commands
+from prae.cli.terminal.console import typed_lines
 from prae.model import Translator
 from prae.storage import Labels
 
@@ -30,6 +32,11 @@ def test_help_imports_nothing_heavy(monkeypatch):
     imported = imported_by(prae("--help"))
     assert "click" in imported
     assert imported.isdisjoint({"numpy", "torch", "ray", "mlflow", "zarr", "rich", "pydantic"})
+
+
+def test_lines_may_be_piped_from_a_file_that_windows_saved(monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("\ufeff1:05 red duck\r\n\r\nquit\r\n"))
+    assert list(typed_lines()) == ["1:05 red duck", "quit"]
 
 
 def test_a_pulled_model_runs_with_neither_ray_nor_mlflow(lab, monkeypatch):

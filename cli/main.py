@@ -9,9 +9,6 @@ import sys
 
 
 def main() -> None:
-    # By default torch's threads spin for milliseconds while they wait for each other, and on a machine that
-    # is busy with something else, a step then takes dozens of times as long. Ray's workers inherit this.
-    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     # Searching torch, Ray and MLflow for garbage, as they load and at exit, takes seconds.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
@@ -27,8 +24,10 @@ def main() -> None:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, interrupt)
     try:
+        from ..core import GOMP_SPINCOUNT
         from .commands import run
 
+        os.environ.setdefault("GOMP_SPINCOUNT", GOMP_SPINCOUNT)
         sys.exit(run())
     except (KeyboardInterrupt, Exception) as error:
         # A library that is interrupted as it loads may raise an error of its own instead.

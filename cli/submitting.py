@@ -9,9 +9,7 @@ from .terminal.progress import progress_bars
 
 
 def is_for_jobs_api(options: dict[str, Any]) -> bool:
-    """Say whether the command is to be run on a cluster's head, having refused options that clash."""
-    if options["resume"] and options["restart"]:
-        raise click.UsageError("Give --resume or --restart, not both.")
+    """Say whether the command is to be run on a cluster's head."""
     return (options["address"] or "").startswith(("http://", "https://"))
 
 
@@ -19,7 +17,9 @@ def submit(options: dict[str, Any]) -> str:
     """Run the current command on the cluster with these options, and return what it printed."""
     from ..trainer.cluster.submission import absolute_location, run_on_cluster
     from ..trainer.runs.folder import default_runs
+    from ..trainer.runs.resuming import if_changed_by
 
+    if_changed_by(options["resume"], options["restart"])  # to be refused here, and not on the head
     runs = options["runs"] or default_runs(options["data"], is_on_a_cluster=True)
     values = options | {"address": "auto", "data": absolute_location(options["data"])}
     values["runs"] = absolute_location(runs)

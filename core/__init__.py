@@ -8,9 +8,13 @@ from .signature import Signature, SignatureError, same_head_pose
 from .version import code_version, version
 
 DEFAULT_STORE = "episodes.zarr"
+# By default torch's threads spin for milliseconds while they wait for each other, and on a machine that is
+# busy with something else, a step then takes dozens of times as long. It is read as torch is imported.
+GOMP_SPINCOUNT = "10000"
 
 __all__ = [
     "DEFAULT_STORE",
+    "GOMP_SPINCOUNT",
     "PRINTED",
     "SILENT",
     "PraeError",

@@ -16,7 +16,7 @@ from ..registry.record import check_name
 from ..storage import Location, Store, open_store
 from .cluster.devices import DeviceOption
 from .runs.folder import DEFAULT_RUNS, default_runs
-from .runs.lock import IfChanged
+from .runs.resuming import IfChanged, if_changed_by
 from .settings import layered, tidied
 from .tasks.task import Task, task_class
 
@@ -62,7 +62,8 @@ def make_request(
 ) -> Request:
     """Read the data, and settle the settings. The arguments are the options of `prae train`."""
     check_name(name)
-    _check_options(workers, device, address, resume and restart)
+    _check_options(workers, device, address)
+    if_changed = if_changed_by(resume, restart)
     if not isinstance(data, Store | Selection):
         data = open_store(data)
     of_kind = kind_named(kind)
@@ -88,16 +89,14 @@ def make_request(
         workers=workers,
         address=address,
         runs=str(runs or default_runs(str(place), is_on_a_cluster=address is not None)),
-        if_changed="resume" if resume else "restart" if restart else "refuse",
+        if_changed=if_changed,
         max_wait_s=60 * wait_minutes,
         verbose=verbose,
         device=device,
     )
 
 
-def _check_options(workers: int, device: str, address: str | None, resumes_and_restarts: bool) -> None:
-    if resumes_and_restarts:
-        raise ConfigError("Give resume or restart, not both.")
+def _check_options(workers: int, device: str, address: str | None) -> None:
     if workers < 1:
         raise ConfigError(f"workers is {workers}, but must be 1 or more.")
     if device not in get_args(DeviceOption):

@@ -64,6 +64,7 @@ def test_validating_leaves_the_test_split_out(cubes):
         (train, {"kind": "object"}, "Nearest known: objects"),
         (train, {"device": "gpu"}, "auto, cpu, cuda"),
         (train, {"address": "http://127.0.0.1:8265"}, "Only a command"),
+        (train, {"resume": True, "restart": True}, "not both"),
         (train, {"seeds": 0}, "1 or more"),
         (train, {"seeds": 2, "workers": 2}, "side by side"),
         (tune, {"trials": 0}, "1 or more"),

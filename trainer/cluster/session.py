@@ -16,7 +16,7 @@ from typing import Any
 import psutil
 import ray
 
-from ...core import PraeError
+from ...core import GOMP_SPINCOUNT, PraeError
 from ...core.signals import uninterrupted
 from .ray_internals import loopback_only
 
@@ -65,7 +65,7 @@ def ray_session(address: str | None = None, verbose: bool = False) -> Iterator[N
 
 @contextmanager
 def _private(verbose: bool) -> Iterator[None]:
-    spinning = {"GOMP_SPINCOUNT": os.environ.get("GOMP_SPINCOUNT", "10000")}  # as cli/main.py explains
+    spinning = {"GOMP_SPINCOUNT": os.environ.get("GOMP_SPINCOUNT", GOMP_SPINCOUNT)}
     with _environment(PRIVATE | spinning), _short_temporary_folder():
         others = _raylets()
         try:

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Literal
+from typing import Any
 
 from ...core import PraeError
 from ...model import plugins
@@ -15,14 +15,13 @@ from ...storage.backends import locks
 from ..tasks.task import Task, fingerprint
 from . import checkpoints
 from .folder import Folder
+from .resuming import IfChanged
 
 INPUTS = "inputs.json"
 TRAINING, SEARCH, STUDY = "training", "search", "study"  # folders of checkpoints, trials and trainings
 DONE = "done"  # a file, once the model is safe in the outbox
 PROBE = "probe"  # a file by which other nodes are checked to share the folder
 LONG_INPUTS = {"space": "its space differs", "variants": "its variants differ"}  # too long to quote
-
-IfChanged = Literal["refuse", "resume", "restart"]
 
 
 class RunError(PraeError):

@@ -11,7 +11,7 @@ from ...storage import open_store
 from ...trainer.cluster.devices import local_device
 from ...trainer.loop import Fitted, Training
 from ...trainer.runs import outbox, provenance
-from ...trainer.runs.folder import Folder
+from ...trainer.runs.folder import DEFAULT_RUNS, Folder
 from ...trainer.tasks.features import Workspace
 from ...trainer.tasks.objects import Objects
 
@@ -50,4 +50,4 @@ class Learner:
         task, fitted = self._last
         record, _ = provenance.completed(provenance.begun(new_key(), name, task), task, fitted)
         record = replace(record, tags=record.tags | {"prae.lesson": f"{STEPS} steps at {LEARNING_RATE}"})
-        return outbox.deliver(outbox.put(Folder.at("prae-runs"), name, fitted.bundle, record, {}), remark)[0]
+        return outbox.deliver(outbox.put(Folder.at(DEFAULT_RUNS), name, fitted.bundle, record, {}), remark)[0]

@@ -1,6 +1,5 @@
 """Several trainings side by side, each the plain loop in one Ray task with checkpoints of its own."""
 
-import time
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 
@@ -15,7 +14,6 @@ from ..runs.folder import Folder
 from ..tasks.task import PreparedData
 from . import capacity, ray_train
 from .devices import Device
-from .session import ClusterError
 from .shipping import plugins_to_ship
 
 POLL_EVERY_S = 2.0
@@ -41,7 +39,9 @@ def fit_all(
     task = ray.remote(num_cpus=each["CPU"], num_gpus=each.get("GPU", 0), max_retries=ray_train.MAX_FAILURES)
     work, own_code = task(_work), plugins_to_ship()
     steps = [checkpoints.last_step(fit.folder) for fit in fits]
-    divergences: dict[int, str | None] = {n: None for n, fit in enumerate(fits) if _finished(fit)}
+    divergences: dict[int, str | None] = {
+        number: None for number, fit in enumerate(fits) if checkpoints.finished(fit.folder, fit.config.steps)
+    }
     waiting = [number for number in range(len(fits)) if number not in divergences]
     running: dict[ray.ObjectRef[str | None], int] = {}
     try:
@@ -59,26 +59,18 @@ def fit_all(
                 divergences |= {running.pop(answer): _result(answer) for answer in ended}
             if divergence := divergences[number]:
                 yield DivergedError(divergence)
-            elif fitted := _finished(fit):
-                yield fitted
             else:
-                raise ClusterError(f"The last checkpoint is not in {fit.folder}. Every node must share it.")
+                yield ray_train.fitted_in(fit.folder, fit.config)
     finally:
         for answer in running:
             ray.cancel(answer, force=True)
-
-
-def _finished(fit: Fit) -> Fitted | None:
-    last = checkpoints.newest(fit.folder)
-    return last[1] if last and last[1].steps == fit.config.steps else None
 
 
 def _result(answer: "ray.ObjectRef[str | None]") -> str | None:
     try:
         return ray.get(answer)
     except ray.exceptions.RayError as error:
-        cause = str(error).strip().splitlines()[-1]
-        raise ClusterError(f"Training failed: {cause} The same command carries on.") from error
+        raise ray_train.failure(error) from error
 
 
 def _work(
@@ -92,15 +84,13 @@ def _work(
     """Run one training to its end. Return why it diverged, if it did."""
     install(plugins)
     torch.set_num_threads(1)
-    training, saved_s = Training(data, config, device), time.monotonic()
+    training = Training(data, config, device)
     if last := checkpoints.prune(folder):
-        with last.downloaded() as local:
-            training.restore(local)
+        checkpoints.restore(last, training)
+    saver = checkpoints.Saver(folder, training, checkpoint_every_s)
     try:
         for result in training.run():
-            if time.monotonic() - saved_s > checkpoint_every_s or result.step == result.steps:
-                checkpoints.save(folder, training)
-                saved_s = time.monotonic()
+            saver.save_if_due(result)
     except DivergedError as error:
         return str(error)
     return None

@@ -8,7 +8,6 @@ import math
 import signal
 import tempfile
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -93,14 +92,23 @@ def fit(
             with _ctrl_c_raising():
                 divergence = trainer.fit().return_value  # type: ignore[attr-defined]
         except ray.train.TrainingFailedError as error:
-            cause = str(error).strip().splitlines()[-1]
-            raise ClusterError(f"Training failed: {cause} The same command carries on.") from error
+            raise failure(error) from error
     if divergence:
         raise DivergedError(divergence)
-    last = checkpoints.newest(folder)
-    if last is None or last[1].steps != config.steps:
+    return fitted_in(folder, config)
+
+
+def fitted_in(folder: Folder, config: TrainingConfig) -> Fitted:
+    """Read the model that a worker has finished."""
+    if (fitted := checkpoints.finished(folder, config.steps)) is None:
         raise ClusterError(f"The last checkpoint is not in {folder}. Every node must share that folder.")
-    return last[1]
+    return fitted
+
+
+def failure(error: Exception) -> ClusterError:
+    """Return the error to raise for a worker's, whose last line has the cause."""
+    cause = str(error).strip().splitlines()[-1]
+    return ClusterError(f"Training failed: {cause} The same command carries on.")
 
 
 def worker_resources(workers: int, device: Device) -> dict[str, float]:
@@ -153,8 +161,7 @@ def _work(inputs: _WorkerInputs) -> str | None:
     # The first worker chooses, so that all start from one checkpoint even if a shared disk lags.
     last = checkpoints.prune(inputs.folder) if is_first else None
     if name := broadcast_from_rank_zero(last.name if last else None):
-        with (inputs.folder / name).downloaded() as local:
-            training.restore(local)
+        checkpoints.restore(inputs.folder / name, training)
     try:
         _run(training, inputs, device, is_first)
     except DivergedError as error:
@@ -165,7 +172,7 @@ def _work(inputs: _WorkerInputs) -> str | None:
 def _run(training: Training, inputs: _WorkerInputs, device: torch.device, is_first: bool) -> None:
     """Train, and only every so many steps stop to report and to see whether a checkpoint is due."""
     last_step, last_seconds, sent_points = training.step, training.seconds, 0
-    next_report, saved_s = training.step, time.monotonic()
+    next_report, saver = training.step, checkpoints.Saver(inputs.folder, training, inputs.checkpoint_every_s)
     for result in training.run():
         if result.step < min(next_report, result.steps):
             continue
@@ -178,10 +185,8 @@ def _run(training: Training, inputs: _WorkerInputs, device: torch.device, is_fir
             agreed = torch.tensor(next_report, device=device)
             torch.distributed.broadcast(agreed, src=0)
             next_report = int(agreed)
-        is_due = time.monotonic() - saved_s > inputs.checkpoint_every_s or result.step == result.steps
-        if is_first and is_due:
-            checkpoints.save(inputs.folder, training)
-            saved_s = time.monotonic()
+        if is_first:
+            saver.save_if_due(result)
         new_points, sent_points = dict(list(training.curves.items())[sent_points:]), len(training.curves)
         ray.train.report({"step": result.step, "loss": result.losses["total"], "new_points": new_points})
 

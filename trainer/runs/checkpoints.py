@@ -1,11 +1,12 @@
 """A run's checkpoints, each in a folder named after its step."""
 
 import tempfile
+import time
 from contextlib import suppress
 from pathlib import Path
 
 from ...model import BundleError
-from ..loop import Fitted, Training, read_checkpoint
+from ..loop import Fitted, StepResult, Training, read_checkpoint
 from .folder import Folder
 
 PREFIX = "step-"
@@ -26,12 +27,37 @@ def save(folder: Folder, training: Training) -> None:
         (folder / name).remove()
 
 
+class Saver:
+    """A saver checkpoints a training every so often, and at its last step."""
+
+    def __init__(self, folder: Folder, training: Training, every_s: float) -> None:
+        self._folder, self._training, self._every_s = folder, training, every_s
+        self._saved_s = time.monotonic()
+
+    def save_if_due(self, result: StepResult) -> None:
+        if time.monotonic() - self._saved_s > self._every_s or result.step == result.steps:
+            save(self._folder, self._training)
+            self._saved_s = time.monotonic()
+
+
+def restore(checkpoint: Folder, training: Training) -> None:
+    """Put the training back where this checkpoint left it."""
+    with checkpoint.downloaded() as local:
+        training.restore(local)
+
+
 def newest(folder: Folder) -> tuple[Folder, Fitted] | None:
     """Find the newest checkpoint that is whole, and read it."""
     for name in reversed(_names(folder)):
         with suppress(BundleError), (folder / name).downloaded() as local:
             return folder / name, read_checkpoint(local)
     return None
+
+
+def finished(folder: Folder, steps: int) -> Fitted | None:
+    """Return the model, if the newest whole checkpoint is that of the last of these steps."""
+    last = newest(folder)
+    return last[1] if last and last[1].steps == steps else None
 
 
 def last_step(folder: Folder) -> int:

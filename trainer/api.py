@@ -43,7 +43,10 @@ def train(
         for warning in scorer_of(kind_of(request.config)).warnings(each.scores):
             progress.remark(f"Warning, of {each.model_uri}: {warning}")
     uris = [each.model_uri for each in study.trained]
-    return replace(study.trained[0], model_uris=uris, comparison=study.comparison)
+    are_registered = all(each.is_registered for each in study.trained)
+    return replace(
+        study.trained[0], is_registered=are_registered, model_uris=uris, comparison=study.comparison
+    )
 
 
 def ablate(

@@ -35,7 +35,7 @@ class Trained:
     """This is the outcome of a training: where its model is, and how that scores."""
 
     model_uri: str  # or, if it is not registered, where the model waits
-    is_registered: bool
+    is_registered: bool  # with several seeds, whether all are
     steps: int
     train_seconds: float  # spent in steps
     scores: Mapping[str, Any]  # of the held-out splits or, with none, of the training split

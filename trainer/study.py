@@ -93,16 +93,19 @@ def _train(job: Job, members: Sequence[_Member]) -> tuple[dict[str, list[Result]
         for number, member in enumerate(members)
     ]
     total = sum(member.config.steps for member in members)
-    results: dict[str, list[Result]] = {member.variant.name: [] for member in members}
-    trained: list[Trained] = []
-
+    scored: dict[int, tuple[Result, Trained]] = {}
+    unregistered: dict[int, Fitted] = {}
     done = 0
+
+    def register(number: int, fitted: Fitted) -> bool:
+        _, model = scored[number] = _register(job, number, members[number], fitted)
+        return model.is_registered
 
     def on_steps(steps: int) -> None:
         nonlocal done
         done = steps
         job.tracker.start()
-        job.progress.show("Training", steps, total, f"{len(trained)} of {len(members)} models")
+        job.progress.show("Training", steps, total, f"{len(scored)} of {len(members)} models")
 
     job.wait_for_resources(1, capacity.share_of_a_node(job.device))
     with closing(parallel.fit_all(fits, job.device, on_steps)) as outcomes:
@@ -110,15 +113,19 @@ def _train(job: Job, members: Sequence[_Member]) -> tuple[dict[str, list[Result]
             if isinstance(outcome, DivergedError):
                 job.progress.remark(f"{member.variant.name}, seed {member.config.seed}: {outcome}")
                 continue
-            result, model = _register(job, number, member, outcome)
-            results[member.variant.name].append(result)
-            trained.append(model)
+            if register(number, outcome):  # so MLflow answers, and any that met an outage can have their URIs
+                unregistered = {n: fitted for n, fitted in unregistered.items() if not register(n, fitted)}
+            else:
+                unregistered[number] = outcome
             on_steps(done)
-    if not trained:
+    if not scored:
         lock.clear(job.folder)
         raise DivergedError("Every training diverged. Try a lower learning_rate.")
     on_steps(total)
-    return results, trained
+    results: dict[str, list[Result]] = {member.variant.name: [] for member in members}
+    for number, (result, _) in scored.items():
+        results[members[number].variant.name].append(result)
+    return results, [model for _, model in scored.values()]
 
 
 def _register(job: Job, number: int, member: _Member, fitted: Fitted) -> tuple[Result, Trained]:

@@ -8,6 +8,7 @@ import json
 import math
 import os
 import tempfile
+import uuid
 import weakref
 import zlib
 from collections.abc import Sequence
@@ -71,7 +72,7 @@ class FrameFile:
         """Return the cached file if it is whole. It ends with the CRC-32 of its frames."""
         if self._path is None:
             return None
-        with suppress(FileNotFoundError):
+        with suppress(OSError):  # it is missing, or another user's that cannot be read
             file, checksum = self._path.open("rb"), 0
             for steps in self.kept_steps:
                 checksum = zlib.crc32(file.read(len(steps) * math.prod(self._shape)), checksum)
@@ -83,13 +84,7 @@ class FrameFile:
         return None
 
     def _made(self, progress: Progress) -> IO[bytes]:
-        folder = self._path and self._path.parent
-        try:
-            if folder:
-                folder.mkdir(parents=True, exist_ok=True)
-        except OSError:  # this is another node, which does not have the driver's folders
-            folder = None
-        file, checksum = tempfile.NamedTemporaryFile(dir=folder, suffix=".part", delete=False), 0  # noqa: SIM115
+        (file, draft), checksum = self._new_file(), 0
         try:
             for episode, steps in zip(
                 progress.track("Reading frames", self._episodes), self._rows, strict=True
@@ -99,9 +94,23 @@ class FrameFile:
                 file.write(frames.data)
             file.write(checksum.to_bytes(4))
             file.flush()
-            if folder and self._path:
-                Path(file.name).replace(self._path)
-                tidy_cache(folder)
+            if draft and self._path:
+                with suppress(OSError):  # the files there may be another user's
+                    draft.replace(self._path)
+                    tidy_cache(draft.parent)
         finally:
-            Path(file.name).unlink(missing_ok=True)  # what is open can still be read
+            if draft:
+                draft.unlink(missing_ok=True)  # what is open can still be read
         return file
+
+    def _new_file(self) -> tuple[IO[bytes], Path | None]:
+        """Open a draft in the cache, and give its path. Where that cannot be, open a file with no name.
+
+        The draft has the usual permissions, since on a cluster the workers may be another user's.
+        """
+        if self._path:
+            with suppress(OSError):  # this may be another node, which does not have the driver's folders
+                self._path.parent.mkdir(parents=True, exist_ok=True)
+                draft = self._path.with_name(f"{uuid.uuid4().hex}.part")
+                return draft.open("x+b"), draft
+        return tempfile.TemporaryFile(), None

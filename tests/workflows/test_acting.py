@@ -26,7 +26,7 @@ from prae.simulator import World, serve
 from prae.storage import open_store
 from prae.trainer.settings import make_config
 from prae.workflows.demo import record
-from prae.workflows.robot.acting import Actor, DeclinedError
+from prae.workflows.robot.acting import Actor, DeclinedError, _steps_to_describe
 from prae.workflows.robot.judges import judge_for, speed_of
 from prae.workflows.robot.trials import run_trials, tally
 
@@ -254,6 +254,14 @@ def test_the_commands_act_plot_describe_and_keep_a_sheet(run, folder, link, worl
     assert (row["passed"], row["sentence"]) == ("1", "push red fast")
     assert "Unknown word" in run("eval", folder, *link, "--plan", "cubes").err
     assert "for use with --robot-ip" in run("eval", folder, "--plan", "cubes").err
+
+
+def test_waits_are_cut_from_a_watched_take_only_once_and_a_sag_is_no_motion():
+    take = np.array([0, 0, 0, 0, 0.5, 1, 1, 1, 1])[:, None]
+    assert take[_steps_to_describe(take, model_trims_waits=False), 0].tolist() == [0, 0.5, 1]
+    assert len(take[_steps_to_describe(take, model_trims_waits=True)]) == len(take)
+    with pytest.raises(MotionError, match="did not move"):
+        _steps_to_describe(np.linspace(0, 0.03, 30)[:, None], model_trims_waits=False)
 
 
 def test_sentences_are_typed_one_after_another_until_the_terminal_closes(folder, link, world):

@@ -214,9 +214,9 @@ class Actor:
         ask(self.robot, self.console, Prompt("ready", title, "", {Action.START: "Start"}))
         take = self._recorder.take(Pattern(Labels(motion=motion), is_guided=True, steps=steps))
         joints = np.asarray(take.joints)
-        moving = _moving_part(joints)
-        frames = np.asarray(take.frames)[moving] if self._sees else None
-        sentence = self.translator.describe(joints[moving], frames)
+        steps_shown = _steps_to_describe(joints, self.translator.bundle.codec.trims_waits)
+        frames = np.asarray(take.frames)[steps_shown] if self._sees else None
+        sentence = self.translator.describe(joints[steps_shown], frames)
         self.robot.say(sentence)
         return sentence
 
@@ -259,10 +259,15 @@ def _require_as_rehearsed(target_rad: NDArray[np.float32], rehearsed_rad: Angles
         raise MotionError(f"At step {step} the model left what was rehearsed, by {off_rad:.2f} rad.")
 
 
-def _moving_part(joints_rad: NDArray[np.floating]) -> slice:
-    """Leave out the waits before and after, which would make a fast motion look slow."""
+def _steps_to_describe(joints_rad: NDArray[np.floating], model_trims_waits: bool) -> slice:
+    """Leave out the waits before and after, which would make a fast motion look slow.
+
+    A model that trims waits itself is given the whole take, so that it is cut as its training takes were.
+    """
     has_left = np.abs(joints_rad - joints_rad[0]).max(axis=1) > STILL_RAD
     has_yet_to_arrive = np.abs(joints_rad - joints_rad[-1]).max(axis=1) > STILL_RAD
-    if not has_left.any():
+    first, last = int(has_left.argmax()) - 1, len(joints_rad) - int(has_yet_to_arrive[::-1].argmax())
+    # A limp arm that only sags is near its last posture before it has left its first.
+    if not has_left.any() or last <= first:
         raise MotionError("The robot did not move, so there is nothing to describe.")
-    return slice(has_left.argmax() - 1, len(joints_rad) - has_yet_to_arrive[::-1].argmax() + 1)
+    return slice(None) if model_trims_waits else slice(first, last + 1)

@@ -14,12 +14,14 @@ from ..model.objects import Naming, ObjectModel
 from ..model.objects.inference import fitted
 from ..model.objects.lexicon import Lexicon, content_words
 from ..storage import Episode
+from .score_text import held_out_warnings
 from .scores import Count, sample
 
 
 class Shown(NamedTuple):
     picture: NDArray[np.uint8]  # (64, 64, 3)
     descriptions: tuple[str, ...]
+    episode_id: str | None = None
 
 
 class Verdict(NamedTuple):
@@ -34,6 +36,7 @@ class ObjectScores:
     """These are the scores of one split."""
 
     episodes: int
+    seen_in_training: int
     named: Count  # pictures with every word right
     named_unseen: Count | None  # those among them whose words were never taught together
     words: Count
@@ -49,7 +52,7 @@ class ObjectScores:
 
 def shown(episodes: Sequence[Episode]) -> list[Shown]:
     """The middle frame of each, since an utterance's frames are all much alike."""
-    return [Shown(fitted(e.read("frames")[e.steps // 2]).numpy(), e.sentences) for e in episodes]
+    return [Shown(fitted(e.read("frames")[e.steps // 2]).numpy(), e.sentences, e.id) for e in episodes]
 
 
 def meaning(lexicon: Lexicon, description: str | None) -> frozenset[str]:
@@ -120,6 +123,7 @@ def score_objects(model: ObjectModel, examples: Sequence[Shown]) -> ObjectScores
     imagined_rmse, mean_picture_rmse = np.sqrt(np.mean(errors, axis=0)).tolist()
     return ObjectScores(
         episodes=len(examples),
+        seen_in_training=len({each.episode_id for each in examples} & set(model.bundle.training_ids)),
         named=Count(sum(right), len(right)),
         named_unseen=Count(sum(unseen), len(unseen)) if unseen else None,
         words=Count(found, sum(map(len, meant))),
@@ -151,6 +155,11 @@ def table(scores: Mapping[str, ObjectScores]) -> tuple[list[str], list[list[str]
         "  of the mean picture": [f"{each.mean_picture_rmse:.3f}" for each in scores.values()],
     }
     return ["Score", *scores], [[title, *cells] for title, cells in rows.items()]
+
+
+def warnings(scores: Mapping[str, ObjectScores]) -> list[str]:
+    """Say what makes the figures mean less than they seem to."""
+    return held_out_warnings({split: each.seen_in_training for split, each in scores.items()})
 
 
 def _outline(picture: NDArray[np.uint8]) -> NDArray[np.floating]:

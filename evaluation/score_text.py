@@ -52,9 +52,7 @@ def table(scores: Mapping[str, Scores]) -> tuple[list[str], list[list[str]]]:
 
 def warnings(scores: Mapping[str, Scores]) -> list[str]:
     """Signs that the model has failed, or that its figures mean less than they seem to."""
-    found = []
-    if "test" not in scores:
-        found.append(f"There is no test split: these scores are on {' and '.join(scores)} data.")
+    found = held_out_warnings({split: each.seen_in_training for split, each in scores.items()})
     for split, s in scores.items():
         if s.collapsed:
             found.append(
@@ -72,10 +70,6 @@ def warnings(scores: Mapping[str, Scores]) -> list[str]:
             if name in s.baselines and s.metrics()[name] <= s.baselines[name]:
                 title, baseline = ROWS[name]
                 found.append(f"{title} on {split} episodes is no better than the {baseline}.")
-        if split != "train" and s.seen_in_training:
-            found.append(
-                f"The model was trained on {s.seen_in_training} of the {split} episodes, which flatters it."
-            )
         if s.unknown_words:
             found.append(
                 f"{s.unknown_words} {split} episode(s) have a sentence that the model refuses, such as one "
@@ -85,6 +79,18 @@ def warnings(scores: Mapping[str, Scores]) -> list[str]:
             found.append(
                 f"The model refuses the view of {s.refused_views} {split} episode(s), which count as wrong."
             )
+    return found
+
+
+def held_out_warnings(seen_in_training: Mapping[str, int]) -> list[str]:
+    """Warn of scores that are not held out, given how many of each split's episodes the model trained on."""
+    found = [
+        f"The model was trained on {count} of the {split} episodes, which flatters it."
+        for split, count in seen_in_training.items()
+        if split != "train" and count
+    ]
+    if "test" not in seen_in_training:
+        found.insert(0, f"There is no test split: these scores are on {' and '.join(seen_in_training)} data.")
     return found
 
 

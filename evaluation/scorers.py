@@ -151,6 +151,4 @@ class ObjectScorer(Scorer[ObjectBundle, ObjectScores]):
         return object_scores.table(scores)
 
     def warnings(self, scores: Mapping[str, ObjectScores]) -> list[str]:
-        if "test" in scores:
-            return []
-        return [f"There is no test split: these scores are on {' and '.join(scores)} data."]
+        return object_scores.warnings(scores)

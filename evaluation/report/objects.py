@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ...model.objects import ObjectModel
 from ...registry.record import Curves
 from ...storage import SPLITS, Store
-from ..object_scores import ObjectScores, Shown, is_right, meaning, score_objects, shown, table
+from ..object_scores import ObjectScores, Shown, is_right, meaning, score_objects, shown, table, warnings
 from ..scores import sample
 from ..selection import select_pictures
 from . import charts
@@ -77,6 +77,7 @@ def write_object_report(
             headline=headline,
             main=scores[headline],
             table=table(scores),
+            warnings=warnings(scores),
         )
     return scores
 

@@ -180,6 +180,14 @@ def test_one_picture_is_enough_to_train_on_and_may_be_blank(shapes):
     assert [each.text for each in namings] == ["nothing", None]
 
 
+def test_held_out_pictures_that_it_or_its_parent_trained_on_are_warned_of(shapes, run):
+    parent = fitted(shapes).bundle()
+    shutil.copytree(shapes.path, "episodes.zarr")
+    run("data", "split", "test", *parent.training_ids[:2])
+    fitted(open_store("episodes.zarr"), parent).bundle().save(Path("model"))
+    assert "trained on 2 of the test episodes" in run("eval", "model").err
+
+
 def test_the_calibration_error_is_the_gap_between_confidence_and_accuracy():
     honest = [Verdict(0.75, number > 0) for number in range(4)]
     assert calibration_error(honest) == 0

@@ -108,7 +108,8 @@ class Objects:
             for frames, (episode, sentence), new in zip(pictures.split(steps), rows, is_new, strict=True)
         ]
         prototypes = Prototypes.fit(lexicon, showings, self.parent.prototypes if self.parent else None)
-        return PictureSet(lexicon, examples, prototypes, tuple(e.id for e in episodes), self.parent)
+        ids = dict.fromkeys([*(self.parent.training_ids if self.parent else ()), *(e.id for e in episodes)])
+        return PictureSet(lexicon, examples, prototypes, tuple(ids), self.parent)
 
     def validator(
         self, data: PictureSet, fitting: Sequence[Episode], validation: Sequence[Episode]

@@ -44,7 +44,7 @@ def in_panels(weights: Array, in_bfloat16: bool) -> Array:
         values = torch.stack(halves, dim=-1).view(torch.int32)[..., 0]
     values = functional.pad(values, (0, -columns % TILE_COLUMNS))
     panels = values.unflatten(-1, (values.shape[-1] // TILE_COLUMNS, TILE_COLUMNS))
-    return panels.transpose(-2, -3).contiguous().numpy()
+    return np.asarray(panels.transpose(-2, -3).contiguous())
 
 
 def room_for(rows: int, panels: Array, dtype: np.dtype[Any]) -> Array:

@@ -28,6 +28,7 @@ LOW_QUANTILE, MATCH_SHARE = 0.05, 0.72  # a match must reach this share of that 
 HIGH_QUANTILE, DISTANCE_FACTOR = 0.95, 2.1  # and its look must be within this factor of that one
 OTHER_KEY_SHARE = 0.9  # it must also reach this share of the best that any training order gets at that place
 RIVAL_SHARE = 0.75  # of the best match, from which a second thing that passes makes the order ambiguous
+RIVAL_SLACK = 0.5  # nor may its look be further off than the best's by this share of the limit
 MAX_USUAL_RIVALS = 0.2  # as a share of training views; with more, the order says which is meant
 MIN_CONTRAST_SHARE = 0.3  # of the flattest training view's
 PEAK_RADIUS = 0.15  # where the frame's longer side is 2
@@ -166,7 +167,10 @@ class AttentionCheck(ViewCheck):
         is_usual = self.place_prior[head, peaks.cells[:, head, 1]] == 0
         best_key = (peaks.looks[:, head, 0, : self.keys.shape[2]] @ self.keys[head].T).amax(dim=1)
         is_found = passes[:, 0] & (matches[:, 0] >= OTHER_KEY_SHARE * best_key)
-        return is_found, passes[:, 1] & is_usual & (matches[:, 1] >= RIVAL_SHARE * matches[:, 0])
+        looks_as_like = distances[:, 1] <= distances[:, 0] + RIVAL_SLACK * self.max_distance[head]
+        return is_found, passes[:, 1] & is_usual & looks_as_like & (
+            matches[:, 1] >= RIVAL_SHARE * matches[:, 0]
+        )
 
     def _name(self, alike: Tensor, said: Sequence[str]) -> str:
         """Return the order's words that nearly all these training episodes have, and most others lack."""

@@ -34,7 +34,6 @@ common_options = together(
     ),
     click.option("--seed", type=int, help="Short for --set seed=N."),
     click.option("--steps", type=int, help="Short for --set steps=N."),
-    click.option("--workers", type=click.IntRange(min=1), default=1, help="Processes that share each batch."),
     click.option(
         "--device",
         type=click.Choice(["auto", "cpu", "cuda"], case_sensitive=False),
@@ -89,9 +88,13 @@ def seed_options(default: int) -> Callable[[Command], Command]:
     )
 
 
-training_options = together(common_options, seed_options(1))
+workers_option = click.option(
+    "--workers", type=click.IntRange(min=1), default=1, help="Processes that share each batch."
+)
+training_options = together(common_options, workers_option, seed_options(1))
 search_options = together(
     common_options,
+    workers_option,
     click.option("--trials", type=click.IntRange(1, 10_000), default=16, help="How many settings to try."),
     click.option("--space", type=FILE, help="A YAML file of what to vary, in place of the built-in ranges."),
     click.option(

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..model import Translator
-from ..storage import SPLITS, Episode, Store
+from ..storage import Episode
 from . import retrieval
 from .bleu import ORDER, bleu
 from .judge import Judge, Rule
 from .outcomes import Outcome, aligned_rmse, commonest_sentence_fits, movement, rmse, try_episodes
-from .selection import Selection, joints_of, select_to_score
+from .selection import Selection, joints_of
 from .views import Views
 
 MAX_SCORED = 5000  # of a split's episodes. A share of this many is within 1.4 points, 19 times in 20.
@@ -74,12 +74,6 @@ class Scores:
             for name, value in vars(self).items()
             if isinstance(value, Count | int | float)
         } | {f"baseline/{name}": value for name, value in self.baselines.items()}
-
-
-def evaluate(translator: Translator, store: Store) -> tuple[dict[str, Scores], Selection]:
-    """Scores for each split that the store has, and which episodes were scored."""
-    selection = select_to_score(store, translator)
-    return score_splits(translator, selection, SPLITS), selection
 
 
 def score_splits(translator: Translator, selection: Selection, splits: Sequence[str]) -> dict[str, Scores]:

@@ -33,7 +33,7 @@ class ExportResult:
 
 def export_data(
     store: Store,
-    out: Path,
+    out: Path | str,
     format_name: str | None = None,
     *,
     ids: Sequence[str] = (),
@@ -45,6 +45,7 @@ def export_data(
 
     `skeleton` draws the skeleton even where there are frames.
     """
+    out = Path(out)
     format_name, is_file = _format(out, format_name)
     if out.exists() and (not out.is_dir() or is_file or any(out.iterdir()) or out.samefile(Path.cwd())):
         raise ExportError(f"{out} is in use, and an export replaces nothing. Name a new one.")

@@ -50,7 +50,7 @@ class _Replacement:
 
 
 def import_data(
-    source: Path,
+    source: Path | str,
     store_path: Location,
     format_name: str | None = None,
     progress: Progress = SILENT,
@@ -64,6 +64,7 @@ def import_data(
     An episode whose file has changed replaces its earlier version, in one edit. With `relabel`, episodes
     that are there already take the source's labels, in another.
     """
+    source = Path(source)
     format_name = recognise(source, format_name)
     options = options or ImportOptions()
     _check_options(format_name, options)

@@ -9,12 +9,12 @@ import pytest
 from made_up import cube_recordings, recording, store_of
 
 from prae.core import SignatureError
+from prae.evaluation import evaluate, outcomes, score_text
 from prae.evaluation import judge as judging
-from prae.evaluation import outcomes, score_text
 from prae.evaluation.bleu import bleu
 from prae.evaluation.judge import Judge
-from prae.evaluation.scores import add_up, evaluate, sample, score
-from prae.evaluation.selection import select
+from prae.evaluation.scores import add_up, sample, score
+from prae.evaluation.selection import select, select_to_score
 from prae.model import SentenceError, bare_words
 from prae.storage import Labels
 from prae.trainer.tasks.translation import objective
@@ -102,7 +102,7 @@ def test_a_model_that_reads_the_action_off_the_camera_is_caught():
 
 
 def test_a_trained_model_beats_the_mean_motion(translator, cubes):
-    scores, _ = evaluate(translator, cubes)
+    scores = evaluate(translator, cubes)
     assert (scores["train"].describe, scores["train"].act_still) == ((30, 30), (30, 30))
     assert scores["train"].rmse_still < scores["train"].rmse_mean_motion / 3
     assert (scores["train"].seen_in_training, scores["test"].seen_in_training) == (30, 0)
@@ -139,7 +139,7 @@ def test_a_short_motion_does_not_hide_what_tells_long_ones_apart():
 
 def test_a_store_of_only_test_takes_is_scored(translator):
     takes = (replace(r, labels=replace(r.labels, split="test")) for r in cube_recordings(1, seed=5))
-    scores, _ = evaluate(translator, store_of("day2.zarr", takes))
+    scores = evaluate(translator, store_of("day2.zarr", takes))
     assert list(scores) == ["test"]
     assert scores["test"].act_still.right >= 15
 
@@ -150,7 +150,8 @@ def test_a_copy_of_what_the_model_learnt_is_not_unseen_once_the_original_is_excl
         replace(learnt, labels=replace(learnt.labels, **change))
         for change in ({"excluded": True}, {"split": "test"})
     )
-    scores, selection = evaluate(translator, store_of("episodes.zarr", [excluded, *others, copy]))
+    store = store_of("episodes.zarr", [excluded, *others, copy])
+    scores, selection = evaluate(translator, store), select_to_score(store, translator)
     assert selection.left_out == {"the very numbers of a training episode": 1}
     assert scores["test"].episodes == 2
 
@@ -159,7 +160,7 @@ def test_a_test_sentence_with_an_unknown_word_counts_as_wrong(translator):
     store = store_of(
         "episodes.zarr", [*cube_recordings(1), recording(labels=Labels(("leap",), "validation"))]
     )
-    scores = evaluate(translator, store)[0]["validation"]
+    scores = evaluate(translator, store)["validation"]
     assert (scores.unknown_words, scores.act_still, scores.act_swapped) == (1, (0, 1), None)
 
 
@@ -263,7 +264,7 @@ def test_free_text_is_judged_by_rank_and_the_given_start_earns_nothing():
 def test_a_motion_that_two_sentences_share_is_right_for_both_without_names(translator):
     # One arm's motion is "lift red" in one scene and "lift green" in the other.
     unnamed = (replace(r, labels=replace(r.labels, motion=None)) for r in cube_recordings())
-    scores = evaluate(translator, store_of("episodes.zarr", unnamed))[0]["train"]
+    scores = evaluate(translator, store_of("episodes.zarr", unnamed))["train"]
     assert scores.judged_by == "sentence"
     assert scores.recognised == scores.act_still == scores.describe == (30, 30)
     assert scores.act_swapped.of == 30

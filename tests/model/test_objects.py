@@ -133,6 +133,7 @@ def test_only_what_follows_from_the_taught_descriptions_can_be_said():
 
     assert untaught("red cube", "red ball", "blue ball") == [("blue", "cube")]
     assert untaught("red cube", "blue ball", "lemon") == []
+    assert ("small",) not in untaught("small cup", "orange cup", "orange", "big cup")
 
 
 def test_a_picture_like_nothing_taught_gets_no_name(model):

@@ -10,7 +10,7 @@ import torch
 from made_up import HOME, SIGNATURE, pointing_scene, recording, small_config, store_of, trained
 from PIL import Image
 
-from prae.evaluation.scores import evaluate
+from prae.evaluation import evaluate
 from prae.model import Translator, ViewError
 from prae.model.translator.view_checks.by_attention import _place_prior
 from prae.model.vision.attention import cell_places
@@ -68,7 +68,7 @@ def test_a_refusal_is_a_miss_that_is_counted_apart(pointer, pointing):
     taught = [episode for episode in pointing if episode.sentences == ("touch red",)][-1]
     seen = Recording(pointing.signature, taught.times_s, taught.joints, taught.frames, labels=taught.labels)
     store = store_of("new.zarr", [seen, replace(seen, frames=0 * taught.frames)])
-    scores = evaluate(pointer, store)[0]["train"]
+    scores = evaluate(pointer, store)["train"]
     assert (scores.refused_views, scores.unknown_words, tuple(scores.act_still)) == (1, 0, (1, 2))
 
 

@@ -68,7 +68,7 @@ class Chat:
 
     def reply(self, said: str) -> Reply:
         if found := re.fullmatch(r"\s*look at\s+(.+?)\s*", said, re.IGNORECASE):
-            return self.look_at(Path(found[1].strip("'\"")).expanduser())
+            return self.look_at(Path(re.sub(r"^~(?=/)", lambda _: str(Path.home()), found[1].strip("'\""))))
         text, place = without_place(said)
         text = re.sub(r"^(?:please|can you|could you) | please$", "", text)
         follows_a_drawing, self._has_just_drawn = self._has_just_drawn, False

@@ -169,7 +169,7 @@ def test_the_real_lerobot_set(real_data):
 
 
 def test_csv_holds_no_formula_and_comes_back_as_it_left(store):
-    assert export_data(store, Path("tables"), "csv").notes == [
+    assert export_data(store, "tables", "csv").notes == [
         "Tables hold no frames. --format lerobot keeps them."
     ]
     for separator in ",;":

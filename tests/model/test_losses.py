@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.distributions import Normal, kl_divergence
 
-from prae.model.translator.losses import binding_loss, divergence_loss, end_loss, joint_loss, sentence_loss
+from prae.model.translator.losses import binding_loss, divergence_loss, end_loss, joint_loss, naming_loss, sentence_loss
 
 OTHERS = ~torch.eye(2, dtype=torch.bool)
 
@@ -24,6 +24,12 @@ def test_joint_loss():
     # (1 + 9) / 2 + (4 + 0) / 2. The third step is padding.
     joints = torch.tensor([[[1.0, 3.0]], [[-2.0, 0.0]], [[50.0, 50.0]]])
     assert joint_loss(joints, torch.zeros(3, 1, 2), torch.tensor([2])) == 7
+
+
+def test_naming_loss():
+    # The first thing matches its own key three times as well as the other. The second matches both alike.
+    keys, found = torch.eye(2), torch.tensor([[log(3), 0.0], [1.0, 1.0]])
+    assert naming_loss(keys, found) == pytest.approx((log(4 / 3) + log(2)) / 2)
 
 
 def test_end_loss():

@@ -32,7 +32,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("store")
     parser.add_argument("--takes", type=int, default=1)
-    parser.add_argument("--trials", type=int, default=16)
+    parser.add_argument("--trials", type=int, default=60)
+    parser.add_argument("--minutes", type=float, default=30)
     parser.add_argument("--trial-steps", type=int, help="for the search and its winner, but not the default")
     parser.add_argument("--finalist-seeds", type=int, default=3)
     parser.add_argument("--seeds", type=int, default=5, help="on which the two are compared")
@@ -44,9 +45,8 @@ def main() -> None:
 
     with ray_session():
         started_s = time.monotonic()
-        tuned = tune(
-            data, name="search", trials=options.trials, seeds=options.finalist_seeds, settings=fixed | shorter
-        )
+        budget = {"trials": options.trials, "minutes": options.minutes, "seeds": options.finalist_seeds}
+        tuned = tune(data, name="search", settings=fixed | shorter, **budget)
         print(f"{tuned.report}\n\nThe search took {(time.monotonic() - started_s) / 60:.1f} min.", flush=True)
         winner = tuned.finalists[0].trial
         if winner.number == 0:

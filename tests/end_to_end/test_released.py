@@ -1,4 +1,4 @@
-"""Stores, bundles and registries that releases wrote, from simulated data. They are never written again."""
+"""Stores, bundles and registries that releases wrote, from simulated or made-up data. They are never written again."""
 
 import hashlib
 import json
@@ -54,6 +54,24 @@ def test_a_bundle_of_objects_of_format_1_names_and_imagines_as_it_did(store):
         model.imagine("big blue ball")[::16, ::16].astype(int), then["imagined"], atol=1
     )
     assert model.name(store.episodes()[0].frames[0]).confidences == pytest.approx(then["named"], abs=1e-4)
+
+
+def test_a_bundle_of_format_4_looks_and_refuses_as_it_did():
+    model, then = load(RELEASED / "bundle-4"), answers("bundle-4")
+    frames = np.full((1, 48, 64, 3), 90, np.uint8)
+    frames[:, 10:20, 10:20], frames[:, 25:35, 40:50] = (200, 40, 40), (40, 170, 70)
+    np.testing.assert_allclose(model.act("touch red", then["motion"][0], frames), then["motion"], atol=1e-3)
+    assert model.describe(then["motion"], frames) == then["description"]
+    assert model.refusals(["touch red"], [0 * frames]) == [then["refusal"]]
+
+
+def test_a_bundle_of_objects_of_format_2_names_and_imagines_as_it_did():
+    model, then = load_objects(RELEASED / "objects-2"), answers("objects-2")
+    np.testing.assert_allclose(model.imagine("red bar")[::16, ::16].astype(int), then["imagined"], atol=1)
+    green, blue = np.full((2, 64, 64, 3), 120, np.uint8)
+    green[24:40, 10:54], blue[24:40, 10:54] = (40, 170, 70), (45, 80, 205)
+    assert model.name(green).confidences == pytest.approx(then["named"], abs=1e-3)
+    assert model.name(blue).text is None
 
 
 def test_a_local_registry_of_0_1_0_opens_in_another_folder(store, run, monkeypatch):

@@ -94,8 +94,10 @@ class Job:
 
     def finish(self, config: TrainingConfig, files: Mapping[str, str] | None = None) -> Trained:
         """Fit on the whole training split, score it, and register it with `files` beside it."""
-        self.tracker.note(params=provenance.as_params(config))
+        if not self.plan:  # MLflow lets none be changed, and a search may still drop these
+            self.tracker.note(params=provenance.as_params(config))
         fitted = self._fit(config)
+        self.tracker.note(params=provenance.as_params(config))
         record, scores = provenance.completed(self.tracker.record, self.task, fitted)
         entry = outbox.put(self.folder.parent, self.request.name, fitted.bundle, record, files or {})
         self.folder.write(lock.DONE, "")
@@ -140,7 +142,8 @@ class Job:
             if report is not None:
                 heard_s = time.monotonic()
                 self.progress.show("Training", report.step, config.steps, f"loss {report.loss:.4f}")
-                self.tracker.note(curves=provenance.as_losses(report.curves))
+                if not self.plan:  # as with the settings
+                    self.tracker.note(curves=provenance.as_losses(report.curves))
             elif time.monotonic() - heard_s > QUIET_FOR_S:
                 heard_s = time.monotonic()
                 self.progress.remark(f"No step in {QUIET_FOR_S} s: Ray is starting or replacing the workers.")

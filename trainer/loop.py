@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import safetensors.torch
@@ -23,11 +24,12 @@ from .tasks.task import PreparedData
 
 MODEL, OPTIMISER, STATE = "model", "optimiser.safetensors", "state.json"  # in a checkpoint
 CURVE_POINTS = 200
+BLOW_UP_POINTS, BLOW_UP_FACTOR = 9, 10  # medians of so many points of the curve are compared
 GPU_STEPS_A_LOOK = 100  # to read a loss is to wait for the GPU, which then has nothing queued
 
 
 class DivergedError(PraeError):
-    """The loss is no longer a number."""
+    """The loss is no longer a number, or has leapt up and stayed there."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,8 @@ class Training:
                     )
                 if self.step % math.ceil(steps / CURVE_POINTS) == 0 or self.step == steps:
                     self.curves[self.step] = losses
+            if self.step == steps:
+                require_no_blow_up(self.curves)
             self.seconds += time.perf_counter() - started_s
             yield StepResult(self.step, steps, losses)
 
@@ -101,6 +105,18 @@ class Training:
         for name, value in safetensors.torch.load_file(folder / OPTIMISER).items():
             self._stepper.adam[name].copy_(value)
         self.step, self.seconds, self.curves = saved.steps, saved.seconds, saved.curves
+
+
+def require_no_blow_up(curves: Curves) -> None:
+    """Raise DivergedError if the loss has ended far above its best. Such a model has lost what it learnt."""
+    totals = [losses["total"] for losses in curves.values()]
+    usual = [median(totals[n : n + BLOW_UP_POINTS]) for n in range(len(totals) - BLOW_UP_POINTS + 1)]
+    # The 1 leaves room for the terms that come in late, when the rest are already near 0.
+    if usual and usual[-1] > 1 + BLOW_UP_FACTOR * abs(min(usual)):
+        raise DivergedError(
+            f"Training diverged: the loss fell to {min(usual):.3g}, and then rose to {usual[-1]:.3g}. "
+            "Try a lower learning_rate."
+        )
 
 
 def read_checkpoint(folder: Path) -> Fitted:

@@ -15,6 +15,7 @@ from ..model.config import TrainingConfig, settings_that
 from ..registry.record import Record, Status
 from ..trainer.cluster import capacity
 from ..trainer.job import Job, Trained, running
+from ..trainer.loop import DivergedError
 from ..trainer.request import Data, Request, make_request
 from ..trainer.runs import lock
 from ..trainer.tasks.task import validation_split
@@ -108,13 +109,29 @@ def _tune(request: Request, budget: Budget, progress: Progress, space_file: Path
             raise PraeError("No trial finished in time. Give more --minutes, or fewer --steps.")
         folder.write(CLOSED, "")
 
-        best, importances = replace(job.config, **finalists[0].trial.settings), state.importances()
-        report = tables.report(state, finalists, importances, start)
-        job.tracker.note(
-            children=_as_runs(job, state), metrics={f"importance/{k}": v for k, v in importances.items()}
-        )
+        return _finish(job, state, finalists, start)
+
+
+def _finish(job: Job, state: SearchState, finalists: list[Finalist], start: dict[str, Any]) -> Tuned:
+    """Train and register the best finalist that does not diverge on the whole training split."""
+    folder, importances = job.folder / lock.SEARCH, state.importances()
+    job.tracker.note(
+        children=_as_runs(job, state), metrics={f"importance/{k}": v for k, v in importances.items()}
+    )
+    for place, finalist in enumerate(finalists):
+        if folder.read(diverged := f"diverged-{finalist.trial.number}") is not None:
+            continue
+        best, left = replace(job.config, **finalist.trial.settings), finalists[place:]
+        report = tables.report(state, left, importances, start)
         files = {"search.txt": report, "trials.json": json.dumps([vars(t) for t in state.ended], indent=1)}
-        return Tuned(state.ranked, finalists, importances, best, report, job.finish(best, files))
+        try:
+            return Tuned(state.ranked, left, importances, best, report, job.finish(best, files))
+        except DivergedError:
+            job.progress.remark(f"Trial {finalist.trial.number} diverged on the whole split, and is dropped.")
+            (job.folder / lock.TRAINING).remove()
+            folder.write(diverged, "")
+    lock.clear(job.folder)
+    raise DivergedError("Every finalist diverged on the whole training split. Try a lower learning_rate.")
 
 
 def _search(job: Job, state: SearchState) -> None:

@@ -28,7 +28,8 @@ TRANSLATION: Space = {
     "action_width": IntDistribution(48, 160, log=True),
     "sentence_width": IntDistribution(24, 128, log=True),
     "latent_size": IntDistribution(16, 128, log=True),
-    "learning_rate": FloatDistribution(5e-4, 2e-2, log=True),
+    # Above this, a wide network can win on a few seeds and blow up on the next.
+    "learning_rate": FloatDistribution(1e-3, 1e-2, log=True),
     # With few takes, these two decide how much of the scene is learnt by heart.
     "vision_noise": FloatDistribution(0.003, 0.3, log=True),
     "crossed_share": FloatDistribution(0, 0.8),

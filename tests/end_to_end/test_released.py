@@ -1,4 +1,4 @@
-"""Stores, bundles and registries that releases wrote, from simulated or made-up data. They are never written again."""
+"""Stores, bundles and registries that releases wrote, from made-up data. They are never written again."""
 
 import hashlib
 import json

@@ -8,7 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.distributions import Normal, kl_divergence
 
-from prae.model.translator.losses import binding_loss, divergence_loss, end_loss, joint_loss, naming_loss, sentence_loss
+from prae.model.translator.losses import (
+    binding_loss,
+    divergence_loss,
+    end_loss,
+    joint_loss,
+    naming_loss,
+    sentence_loss,
+)
 
 OTHERS = ~torch.eye(2, dtype=torch.bool)
 

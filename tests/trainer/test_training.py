@@ -9,7 +9,7 @@ from made_up import cube_recordings, recording, small_config, store_of, trained
 from prae.evaluation.selection import DataError, select
 from prae.model import Translator
 from prae.storage import Labels
-from prae.trainer.loop import DivergedError, Training
+from prae.trainer.loop import DivergedError, Training, require_no_blow_up
 
 
 def assert_same_weights(one, other):
@@ -78,3 +78,16 @@ def test_episodes_that_cannot_be_used_are_counted_and_left_out():
     assert selection.left_out == {"no sentence": 1, "no action": 1, "no features": 1}
     with pytest.raises(DataError, match=r"1 episode\(s\) have no sentence"):
         select(store_of("unlabelled.zarr", odd[:1]))
+
+
+def test_a_loss_that_leaps_and_stays_up_is_a_divergence():
+    def curve(*stretches):
+        return {
+            step: {"total": total} for step, total in enumerate(t for t, n in stretches for _ in range(n))
+        }
+
+    require_no_blow_up(curve((75, 5), (2.5, 50), (260, 20), (3, 50), (260, 2)))  # it came back
+    require_no_blow_up(curve((0.01, 50), (0.4, 50)))  # as when a term comes in late
+    require_no_blow_up(curve((6, 5), (-3, 50), (-2.5, 50)))
+    with pytest.raises(DivergedError, match=r"fell to 2\.5, and then rose to 130"):
+        require_no_blow_up(curve((75, 5), (2.5, 50), (130, 50)))

@@ -16,12 +16,15 @@ from waiting import wait_for
 
 from prae.core import SILENT
 from prae.evaluation.selection import select
+from prae.registry import load
+from prae.registry.versions import version_of
 from prae.trainer.cluster import capacity, ray_train
 from prae.trainer.cluster.session import ClusterError, ray_session
 from prae.trainer.loop import DivergedError, Training
 from prae.trainer.runs import checkpoints
 from prae.trainer.runs.folder import Folder
 from prae.trainer.tasks.translation import Translation
+from prae.tuner import tune
 from prae.tuner.search import search
 from prae.tuner.space import TRANSLATION
 from prae.tuner.state import Budget, SearchState
@@ -112,6 +115,23 @@ def test_divergence_does_not_end_a_search(training_set, cubes):
     search(TrialInputs(training_set, validator, base), state, lambda: None)
     endings = [(trial.number, trial.status) for trial in state.ranked]
     assert endings == [(1, "finished"), (0, "diverged")]
+
+
+def test_a_winner_that_diverges_gives_way_to_the_next_finalist(cubes, registry, monkeypatch):
+    tried, fit = [], ray_train.fit
+
+    def diverge_once(data, config, *rest):
+        tried.append(config)
+        if len(tried) == 1:
+            raise DivergedError("Training diverged.")
+        return fit(data, config, *rest)
+
+    monkeypatch.setattr(ray_train, "fit", diverge_once)
+    Path("space.yaml").write_text("kl_weight: {low: 0.1, high: 1}")  # it changes nothing, so both finish
+    tuned = tune(cubes, name="cubes", trials=2, seeds=1, steps=4, space="space.yaml", progress=SILENT)
+    assert float(version_of(tuned.model_uri).config["kl_weight"]) == tuned.best_config.kl_weight
+    assert tried[0] != tried[1] == tuned.best_config == load(tuned.model_uri).config
+    assert [finalist.trial for finalist in tuned.finalists] == tuned.trials[1:]
 
 
 def test_a_time_budget_ends_a_search(training_set):

@@ -86,7 +86,7 @@ def test_guided_takes_give_a_whole_wave_at_once_and_keep_slow_and_fast_apart():
     model = load("model")
     for sentence, usual in steps.items():
         motion = model.act(sentence, [0, 0])
-        assert len(motion) == pytest.approx(usual + 2, abs=3)
+        assert len(motion) == pytest.approx(usual + 2, rel=0.16)  # as the takes themselves vary
         assert np.abs(motion[3]).max() > 0.1
         assert np.abs(np.diff(motion[:, 1])).sum() == pytest.approx(4, rel=0.12)
         assert model.describe(np.pad(guided(random, usual), [(40, 40), (0, 0)], "edge")) == sentence

@@ -21,6 +21,8 @@ from .config import Config
 
 BLEND_STEPS = 4  # in which a motion that starts from another's posture finds its own
 SETTLING_SHARE = 0.4  # of the steps. If looking cost anything from the start, it might never be learnt
+# With fewer takes of each, the naming loss learns by heart which pictures went with "push", and which "pull".
+COMMON_SENTENCE_TAKES = 25
 FIRST_KEYPOINT_NOISE = 0.1  # as a share of `vision_noise`, since the arm is aimed by these
 
 Words = tuple[int, ...]  # word numbers, with both markers
@@ -50,6 +52,7 @@ class Draw(NamedTuple):
     sentence_lengths: Tensor  # (B,)
     crossed: Tensor  # (B,): true where each decoder is to be given the other encoder's code
     negative_mask: Tensor  # (P, P): true where action i is to be kept away from sentence j
+    is_common: Tensor  # (P,): true where many takes have the row's sentence
     code_noise: Tensor  # (2, B, Z) for actions and sentences, or (2, B, 0) where no code has noise
     is_blind: Tensor  # (B,): true where the view is known to be of no use in acting
     has_settled: Tensor  # (): true once attention has had time to find what it is to look at
@@ -76,6 +79,7 @@ class Batch(NamedTuple):
     crossed: Tensor
     code_noise: Tensor
     negative_mask: Tensor
+    is_common: Tensor
     is_blind: Tensor
     has_settled: Tensor
     needs_aligning: bool = False  # the takes differ in tempo
@@ -126,6 +130,7 @@ class Examples:
         self._wordings, self._wording_counts = _padded(
             [[numbers[w] for w in e.wordings] for e in examples], -1
         )
+        self._takes = np.bincount(self._wordings[self._wordings >= 0])  # of each sentence
         self._paired = np.flatnonzero(self._wording_counts)
         self._lone_actions = np.flatnonzero(self._wording_counts == 0)
         self._lone_sentences = np.arange(len(described), len(self.sentences))
@@ -175,6 +180,7 @@ class Examples:
             negative_mask = ~np.eye(len(rows), dtype=bool)
         else:
             negative_mask = (self._wordings[rows, :, None] != sentences).all(axis=1)
+        is_common = self._takes[sentences] >= COMMON_SENTENCE_TAKES
         crossed = random.random(len(rows)) < config.crossed_share
         if extra := min(config.unpaired_rows, max(len(self._lone_actions), len(self._lone_sentences))):
             # Where only one kind is unpaired, the other half of these rows comes from the pairs.
@@ -203,6 +209,7 @@ class Examples:
             sentence_lengths=torch.from_numpy(self._sentence_lengths[sentences]),
             crossed=torch.from_numpy(crossed),
             negative_mask=torch.from_numpy(negative_mask),
+            is_common=torch.from_numpy(is_common),
             code_noise=_normal(random, 1, 2, len(rows), noise_size),
             starts=torch.from_numpy(self._first_postures(rows, config, random)),
             is_blind=torch.from_numpy(self.is_blind[rows]),

@@ -87,13 +87,14 @@ def place_loss(scores: Tensor) -> Tensor:
     return -scores.log_softmax(dim=1).diagonal().mean()
 
 
-def naming_loss(keys: Tensor, found: Tensor) -> Tensor:
+def naming_loss(keys: Tensor, found: Tensor, is_counted: Tensor) -> Tensor:
     """What each row's motion was about (B, C) is to match its own sentence's key (B, C) best of all.
 
     Two things that look alike seldom lie in one scene, but they meet in nearly every batch. Sentences that
-    name the same thing cannot be told apart by it, and so stay level.
+    name the same thing cannot be told apart by it, and so stay level. Only counted rows (B,) take part.
     """
-    return -(found @ keys.T).log_softmax(dim=1).diagonal().mean()
+    logits = (found @ keys.T).masked_fill(~is_counted, -1e4)
+    return -(logits.log_softmax(dim=1).diagonal() * is_counted).mean()
 
 
 def change_loss(logits: Tensor, changes: Tensor) -> Tensor:

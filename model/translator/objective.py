@@ -129,7 +129,7 @@ def _attention_losses(
 
     # Only the first head is drawn to what is named or has changed, so that the others can find other things.
     found = (logits + glimpse.prior)[:, :1].detach().softmax(dim=2) @ glimpse.first_maps
-    naming = naming_loss(of_pairs(keys[:, 0]), of_pairs(found[:, 0]))
+    naming = naming_loss(of_pairs(keys[:, 0]), of_pairs(found[:, 0]), batch.is_common)
     change = sum(change_loss(each[:, 0], batch.vision.changes) for each in (logits, glimpse.prior))
 
     is_looking = attention.gates(sentence_code.detach()) > 0

@@ -36,7 +36,9 @@ def test_joint_loss():
 def test_naming_loss():
     # The first thing matches its own key three times as well as the other. The second matches both alike.
     keys, found = torch.eye(2), torch.tensor([[log(3), 0.0], [1.0, 1.0]])
-    assert naming_loss(keys, found) == pytest.approx((log(4 / 3) + log(2)) / 2)
+    assert naming_loss(keys, found, torch.tensor([True, True])) == pytest.approx((log(4 / 3) + log(2)) / 2)
+    assert naming_loss(keys, found, torch.tensor([True, False])) == 0
+    assert naming_loss(keys, found, torch.tensor([False, False])) == 0
 
 
 def test_end_loss():

@@ -81,7 +81,9 @@ def _write_mp4(path: Path, first: Frame, rest: Iterator[Frame], period_s: float)
     rate = 1 / Fraction(period_s).limit_denominator(10_000)
     with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
         # Key frames come often, since training reads frames in any order.
-        stream = container.add_stream("libx264", rate, {"crf": "18", "g": "10", "bf": "0", "preset": "fast"})
+        stream = container.add_stream(
+            "libx264", rate, {"crf": "18", "g": "10", "bf": "0", "preset": "veryfast"}
+        )
         assert isinstance(stream, av.VideoStream)
         stream.height, stream.width = first.shape[:2]
         stream.pix_fmt = pixel_format(*first.shape[:2])

@@ -209,7 +209,7 @@ def main() -> None:
                 f"{sum(map(movement, made)) / sum(map(movement, real)):.2f}",
                 f"{seconds:.0f}",
             )
-            # A decoder that heeds its posture more than its code gets the first right, and the second wrong.
+            # A decoder that heeds its posture more than its code scores highly in both of these rows.
             own = recognise(model.act_all(asked, [joints[0] for joints in real], nothing))
             lent = shares(recognise(made), lenders(episodes, training))
             print_row("", "from the clip's own first posture", *[""] * 5, *shares(own, episodes), "", "")

@@ -64,9 +64,10 @@ def main() -> None:
         views = [episode.read("frames")[:1] if model.vision == "frames" else None for episode in tried]
         made = model.act_all(orders, [take[0] for take in unseen], views, force=True)
         refused = sum(map(bool, model.refusals(orders, views)))
-        error = np.mean([*map(aligned_error, made, unseen)])
+        squares = np.array([*map(squared_errors, made, unseen)])  # (takes, joints)
+        error = np.sqrt(squares.mean(axis=1)).mean()
         print_row(" ".join([*options.set, f"seed {seed}"]), f"{error:.4f}", f"{refused}/{len(tried)}")
-        by_joint = np.sum([*map(squared_errors, made, unseen)], axis=0)
+        by_joint = squares.sum(axis=0)
         shares = sorted(
             zip(by_joint / by_joint.sum(), model.signature.joint_names, strict=True), reverse=True
         )

@@ -1,5 +1,6 @@
 """A conversation about objects, in a few forms of English: asking, imagining, correcting and teaching."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Callable
@@ -68,7 +69,8 @@ class Chat:
 
     def reply(self, said: str) -> Reply:
         if found := re.fullmatch(r"\s*look at\s+(.+?)\s*", said, re.IGNORECASE):
-            return self.look_at(Path(re.sub(r"^~(?=/)", lambda _: str(Path.home()), found[1].strip("'\""))))
+            # Path's own expanduser raises for an unknown user, where this leaves the name to be refused.
+            return self.look_at(Path(os.path.expanduser(found[1].strip("'\""))))  # noqa: PTH111
         text, place = without_place(said)
         text = re.sub(r"^(?:please|can you|could you) | please$", "", text)
         follows_a_drawing, self._has_just_drawn = self._has_just_drawn, False

@@ -4,11 +4,14 @@ S3 cannot rename. A group counts once its zarr.json, the marker, is there, and t
 Every write to a store is conditional, so none of its objects is ever replaced.
 """
 
+import base64
+import hashlib
 import itertools
 import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from ..errors import BucketError, NameTakenError, StoreError
 from .s3_client import CONNECTIONS, code_of, connected
@@ -128,7 +131,7 @@ def children(folder: S3Path) -> list[str]:
 
 def replace_file(path: S3Path, content: bytes) -> None:
     with connected(path) as client:
-        client.put_object(Bucket=path.bucket, Key=path.key, Body=content)
+        _put(client, path, content)
 
 
 def remove(path: S3Path) -> None:
@@ -167,7 +170,7 @@ def put_if(path: S3Path, content: bytes, etag: str | None = None) -> bool:
     with connected(path) as client:
         while True:
             try:
-                client.put_object(Bucket=path.bucket, Key=path.key, Body=content, **condition)
+                _put(client, path, content, **condition)
                 return True
             except client.exceptions.ClientError as error:
                 if code_of(error) in ("PreconditionFailed", "NoSuchKey"):
@@ -177,6 +180,12 @@ def put_if(path: S3Path, content: bytes, etag: str | None = None) -> bool:
                 if code_of(error) != "ConditionalRequestConflict" or attempt == RACE_ATTEMPTS:
                     raise
                 time.sleep(0.1 * attempt)
+
+
+def _put(client: Any, path: S3Path, content: bytes, **condition: str) -> None:
+    # Without this digest, SeaweedFS keeps an empty object if the client dies between headers and body.
+    digest = base64.b64encode(hashlib.md5(content, usedforsecurity=False).digest()).decode()
+    client.put_object(Bucket=path.bucket, Key=path.key, Body=content, ContentMD5=digest, **condition)
 
 
 def _names(folder: S3Path) -> list[str]:

@@ -83,6 +83,7 @@ def _clients(pid: int, settings: frozenset[tuple[str, str]]) -> tuple[Any, Any]:
             read_timeout=read_s,
             retries={"mode": "standard", "total_max_attempts": attempts},
             max_pool_connections=CONNECTIONS,
+            request_checksum_calculation="when_required",  # every upload has its MD5 digest already
         )
         return session.client("s3", config=config)
 

@@ -2,11 +2,15 @@
 
 import pickle
 import signal
+import socket
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
+from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
@@ -24,6 +28,7 @@ from prae.storage import (
     preload,
     push,
 )
+from prae.storage.backends.s3_client import connected
 
 A, B, C = (f"{number:016x}" for number in range(3))
 CAMERA = replace(SIGNATURE, camera="bottom", image_size=(24, 32))
@@ -136,6 +141,29 @@ def test_a_killed_push_lists_only_whole_episodes_and_carries_on(run, url):
     assert count < 100
     assert run("data", "push", url).code == 0
     assert (contents(there), there.verify()) == (contents(here), (100, {}))
+
+
+def test_a_link_cut_between_headers_and_body_leaves_no_empty_object(server, url):
+    store = open_or_create_store(url, SIGNATURE)
+
+    def cut_off(request, **_):
+        if request.url.endswith(f"{A}/zarr.json"):
+            address = urlsplit(request.url)
+            with closing(HTTPConnection(address.netloc)) as connection:
+                connection.request("PUT", address.path, headers=dict(request.headers))
+                assert b"100 Continue" in connection.sock.recv(1000)
+                connection.sock.shutdown(socket.SHUT_WR)
+                connection.sock.recv(1000)  # the server has now dealt with it
+            raise KeyboardInterrupt
+
+    with connected(url) as client:
+        client.meta.events.register("before-send.s3.PutObject", cut_off)
+        with pytest.raises(KeyboardInterrupt):
+            store.add(recording(), A)
+        client.meta.events.unregister("before-send.s3.PutObject", cut_off)
+    assert store.verify() == (0, {})
+    store.add(recording(), A)
+    assert store.verify() == (1, {})
 
 
 def test_two_pushes_at_once_make_one_store(url):

@@ -10,6 +10,9 @@ from contextlib import contextmanager, suppress
 from .faults import Faults
 
 POLL_S = 0.02
+# If a message and a hang-up reach qi's server together, it sometimes drops the message, and sometimes
+# deadlocks. So a hang-up that was held back follows the messages by this long.
+LINGER_S = 0.5
 
 
 @contextmanager
@@ -55,12 +58,15 @@ async def _carry(faults: Faults, reader: asyncio.StreamReader, writer: asyncio.S
         under_way.put_nowait((0, b""))
 
     async def deliver() -> None:
+        close_at_s = 0.0
         while (item := await under_way.get())[1] and not faults.disconnect:
             await asyncio.sleep(item[0] - time.monotonic())
             while faults.freeze:
                 await asyncio.sleep(POLL_S)
+                close_at_s = time.monotonic() + LINGER_S
             if not writer.is_closing():
                 writer.write(item[1])
+        await asyncio.sleep(close_at_s - time.monotonic())
         writer.close()
 
     await asyncio.gather(receive(), deliver())

@@ -72,14 +72,25 @@ class AttentionCheck(ViewCheck):
         places: Tensor,
         has_word: Tensor,
         words: Sequence[str],
+        zoom_change: float = 0,
     ) -> Self:
         """Measure training episodes, which come as batches of codes (B, Z) and first frames (B, H, W, 3).
 
-        `batches(True)` gives them in changed lights, which set how far a thing's look may stray.
+        `batches(True)` gives them in changed lights. Those, and zooms, set how far a thing's look may stray.
         """
+        chance = torch.Generator().manual_seed(0)
 
         def measured_with(place_prior: Tensor, is_relit: bool = False) -> _Peaks:
-            parts = [_peaks(attention, codes, frames, place_prior) for codes, frames in batches(is_relit)]
+            parts = []
+            for codes, frames in batches(is_relit):
+                peaks = _peaks(attention, codes, frames, place_prior)
+                if is_relit:
+                    zooms = (
+                        torch.empty(len(codes)).uniform_(-zoom_change, zoom_change, generator=chance).exp()
+                    )
+                    zoomed = _zoomed(frames, places[peaks.cells[:, 0, 0]], zooms)
+                    peaks = _peaks(attention, codes, zoomed, place_prior)
+                parts.append(peaks)
             return _Peaks(*map(torch.cat, zip(*parts, strict=True)))
 
         peaks = measured_with(torch.zeros(()))
@@ -215,6 +226,17 @@ def _peaks(attention: SpatialAttention, codes: Tensor, frames: Tensor, place_pri
     contrasts = frames[:, ::4, ::4].float().std(dim=(1, 2)).mean(dim=1)
     return _Peaks(
         keys, attention.gates(codes) > MIN_GATE, torch.stack(cells, dim=2), matches, both, contrasts
+    )
+
+
+def _zoomed(frames: Tensor, centres: Tensor, zooms: Tensor) -> Tensor:
+    """Return frames (B, H, W, 3), each zoomed (B,) about a place (B, 2), which so stays where it is."""
+    size, zooms = torch.tensor([frames.shape[2], frames.shape[1]]), zooms[:, None, None]
+    maps = torch.cat([zooms * torch.eye(2), (1 - zooms) * (centres * size.max() / size)[..., None]], dim=2)
+    pixels = frames.permute(0, 3, 1, 2).float()
+    grid = functional.affine_grid(maps, [*pixels.shape], align_corners=False)
+    return functional.grid_sample(pixels, grid, padding_mode="border", align_corners=False).permute(
+        0, 2, 3, 1
     )
 
 

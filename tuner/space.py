@@ -1,9 +1,10 @@
 """The settings that a search varies: built in, or from a file."""
 
 from collections.abc import Collection
+from dataclasses import fields
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, NamedTuple
 
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from pydantic import TypeAdapter
@@ -16,28 +17,36 @@ from ..trainer.settings import changed, entries, read_entries, tidy_value
 
 Space = dict[str, BaseDistribution]
 
-# These ranges hold both the default and the paper's values.
-TRANSLATION: Space = {
-    "margin": FloatDistribution(0.1, 4, log=True),
-    "alpha": FloatDistribution(0.1, 10, log=True),
-    "beta": FloatDistribution(0.5, 200, log=True),
-    "gamma": FloatDistribution(0.05, 5, log=True),
+
+class Factors(NamedTuple):
+    """This is a logarithmic range, in multiples of the value that a search starts from."""
+
+    low: float
+    high: float
+
+
+# A search has time for a few dozen trials, so none is spent on values that are far worse than a preset's.
+TRANSLATION: dict[str, Factors | BaseDistribution] = {
+    "margin": Factors(1 / 2, 4),
+    "alpha": Factors(1 / 3, 3),
+    "beta": Factors(1 / 2, 8),
+    "gamma": Factors(1 / 3, 8),
     "cell": CategoricalDistribution(["lstm", "peephole_lstm", "gru"]),
     "bidirectional": CategoricalDistribution([False, True]),
-    "action_layers": IntDistribution(1, 2),
-    "action_width": IntDistribution(48, 160, log=True),
-    "sentence_width": IntDistribution(24, 128, log=True),
-    "latent_size": IntDistribution(16, 128, log=True),
+    "action_width": Factors(3 / 4, 2.5),
+    "sentence_width": Factors(2 / 3, 2),
+    "latent_size": Factors(2 / 3, 2.5),
     # Above this, a wide network can win on a few seeds and blow up on the next.
     "learning_rate": FloatDistribution(1e-3, 1e-2, log=True),
-    # With few takes, these two decide how much of the scene is learnt by heart.
-    "vision_noise": FloatDistribution(0.003, 0.3, log=True),
+    # With few takes, these decide how much of the scene is learnt by heart.
+    "weight_decay": FloatDistribution(0, 0.5),
+    "vision_noise": Factors(1 / 5, 3),
     "crossed_share": FloatDistribution(0, 0.8),
 }
-OBJECTS: Space = {
+OBJECTS: dict[str, Factors | BaseDistribution] = {
     "width": IntDistribution(8, 32, step=4),
     "embedding_size": IntDistribution(32, 256, log=True),
-    "picture_weight": FloatDistribution(1, 100, log=True),
+    "picture_weight": Factors(1 / 20, 5),
     "dropout": FloatDistribution(0, 0.5),
     "learning_rate": FloatDistribution(5e-4, 1e-2, log=True),
 }
@@ -47,13 +56,18 @@ SPELLINGS = {"min": "low", "max": "high", "values": "choices"}
 
 def built_in_space(base: TrainingConfig, fixed: Collection[str]) -> Space:
     """Give what may vary around `base`, less the settings named in `fixed`."""
-    space: Space = resolve_name(kind_of(base).space)
-    return {
-        name: domain
-        for name, domain in space.items()
+    space: Space = {}
+    for name, domain in resolve_name(kind_of(base).space).items():
+        if name in fixed:
+            continue
+        if not isinstance(domain, Factors):
+            space[name] = domain
         # A weight of 0 switches a loss off, which is a choice and not a starting point.
-        if name not in fixed and not (getattr(domain, "log", False) and getattr(base, name) == 0)
-    }
+        elif start := getattr(base, name):
+            least, most = next(each.metadata["bounds"] for each in fields(base) if each.name == name)
+            low, high = (type(start)(min(most, max(least, factor * start))) for factor in domain)
+            space[name] = _range(low, high, log=True)
+    return space
 
 
 def read_space(path: Path, base: TrainingConfig, fixed: Collection[str]) -> Space:
@@ -108,4 +122,8 @@ def _domain(name: str, node: Node, base: TrainingConfig) -> BaseDistribution:
         raise ConfigError("log is true or false.") from None
     if log and low <= 0:
         raise ConfigError(f"a logarithmic range of {name} must start above 0.")
+    return _range(low, high, log)
+
+
+def _range(low: Any, high: Any, log: bool) -> BaseDistribution:
     return IntDistribution(low, high, log=log) if type(low) is int else FloatDistribution(low, high, log=log)

@@ -123,8 +123,10 @@ class SearchState:
         return {name: float(share) for name, share in shares.items()}
 
     def _shortlist(self) -> list[Trial]:
+        """The start is always on it, since the best of many trials is partly the luckiest."""
         finished = [trial for trial in self.ranked if trial.status == "finished"]
-        return finished[: 3 if len(self.ranked) > 7 else 2]
+        places = 3 if len(self.ranked) > 7 else 2
+        return [trial for place, trial in enumerate(finished) if place < places or trial.number == 0]
 
     def _suggestion(self, number: int) -> dict[str, Any]:
         """Ask a study made afresh, so that a resumed search knows all that an unbroken one would."""

@@ -16,6 +16,7 @@ from waiting import wait_for
 
 from prae.core import SILENT
 from prae.evaluation.selection import select
+from prae.model import Config
 from prae.registry import load
 from prae.registry.versions import version_of
 from prae.trainer.cluster import capacity, ray_train
@@ -26,7 +27,7 @@ from prae.trainer.runs.folder import Folder
 from prae.trainer.tasks.translation import Translation
 from prae.tuner import tune
 from prae.tuner.search import search
-from prae.tuner.space import TRANSLATION
+from prae.tuner.space import TRANSLATION, built_in_space
 from prae.tuner.state import Budget, SearchState
 from prae.tuner.trial import TrialInputs
 
@@ -136,7 +137,7 @@ def test_a_winner_that_diverges_gives_way_to_the_next_finalist(cubes, registry, 
 
 def test_a_time_budget_ends_a_search(training_set):
     state, started_s = (
-        SearchState(Folder.at("s"), TRANSLATION, {}, 0, Budget(9, seconds=3)),
+        SearchState(Folder.at("s"), built_in_space(Config(), ()), {}, 0, Budget(9, seconds=3)),
         time.monotonic(),
     )
     search(TrialInputs(training_set, None, small_config(steps=10**7)), state, lambda: None)

@@ -8,15 +8,17 @@ from types import SimpleNamespace
 
 import pytest
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
+from optuna.trial import create_trial
 
 from prae.evaluation.selection import DataError, select
 from prae.model import Config, ConfigError
+from prae.model.translator.presets import PRESETS
 from prae.trainer.runs.folder import Folder
 from prae.trainer.tasks.task import validation_split
 from prae.trainer.tasks.translation import Translation
 from prae.tuner import tables
 from prae.tuner.search import _ResumableASHA
-from prae.tuner.space import read_space
+from prae.tuner.space import built_in_space, read_space
 from prae.tuner.state import Budget, SearchState
 
 SPACE = {"margin": FloatDistribution(0.1, 4, log=True), "alpha": FloatDistribution(0.1, 10)}
@@ -44,7 +46,8 @@ def test_a_killed_search_goes_on_as_an_unbroken_one_and_finds_what_matters():
     killed.begin()  # and never ended
     resumed, unbroken = play(state_of(Budget(20))), play(state_of(Budget(20), "other"))
     assert resumed.ended == unbroken.ended
-    assert (len(resumed.ranked), len(resumed.ended), resumed.ended[0].settings) == (20, 26, START)
+    assert (len(resumed.ranked), len(resumed.ended), resumed.ended[0].settings) == (20, 28, START)
+    assert resumed.finalists()[-1].trial.number == 0  # the start is confirmed too, however it ranks
     assert resumed.finalists()[0].trial.settings["margin"] == pytest.approx(0.5, rel=0.3)
     assert resumed.importances()["margin"] > 0.7
     report = tables.report(resumed, resumed.finalists(), resumed.importances(), START)
@@ -65,8 +68,8 @@ def test_a_lucky_seed_does_not_win():
 def test_late_in_the_time_budget_only_confirmations_start(monkeypatch):
     state = play(state_of(Budget(50, seconds=90)), 3)
     monkeypatch.setattr(SearchState, "spent_s", 61)
-    assert [trial.repeat for trial in state.pending()] == [1, 1, 2, 2]
-    assert {len(each.objectives) for each in play(state, 3).finalists()} == {2}  # seeds that all have run
+    assert [trial.repeat for trial in state.pending()] == [1, 1, 1, 2, 2, 2]
+    assert {len(each.objectives) for each in play(state, 4).finalists()} == {2}  # seeds that all have run
 
 
 def test_halving_remembers_earlier_trials_and_spares_the_first():
@@ -77,6 +80,20 @@ def test_halving_remembers_earlier_trials_and_spares_the_first():
         scheduler.on_trial_add(None, trial)
         verdicts.append(scheduler.on_trial_result(None, trial, {"rung": 1, "objective": 0.01}))
     assert verdicts == ["STOP", "CONTINUE"]
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_the_built_in_ranges_hold_each_presets_start(preset):
+    start = Config(**PRESETS[preset])
+    space = built_in_space(start, {"alpha"})
+    create_trial(params={name: getattr(start, name) for name in space}, distributions=space, value=0)
+    assert "alpha" not in space
+    assert ("vision_noise" in space) == (start.vision_noise > 0)
+
+
+def test_a_built_in_range_stays_within_its_settings_bounds():
+    space = built_in_space(Config(action_width=4000, latent_size=1), ())
+    assert (space["action_width"].high, space["latent_size"].low) == (4096, 1)
 
 
 def space_of(text):

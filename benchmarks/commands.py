@@ -3,17 +3,20 @@
     python benchmarks/commands.py WORK STORE [--episodes 100]
 
 STORE has frames. Its episodes are copied, with a little noise in their joints, into two stores in WORK. The
-first rows are what any program must spend: to start, to load a library, or to read every byte.
+first rows are what any program must spend: to start, to load a library, or to read every byte. Commands
+that need a robot get a simulated one, which runs as fast as it can, and record a take for every 40 episodes.
 """
 
 import argparse
 import os
+import re
 import shlex
 import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
@@ -39,6 +42,10 @@ prae data info
 prae data list
 prae data relabel {episode} --scene table
 prae data undo
+prae data exclude {episode}
+prae data restore {episode}
+prae data history
+prae plan show cubes
 prae data merge episodes.zarr --data made/merged.zarr
 prae data push made/pushed.zarr
 prae data export made/tables --format csv
@@ -47,14 +54,23 @@ prae data export made/lerobot --format lerobot
 prae data import made/lerobot --data made/lerobot.zarr
 prae train --name timed --steps 20 --runs made/runs
 prae models list
-prae models show models:/timed/1
-prae models pull models:/timed/1 made/model
-prae compare models:/timed/1 timed
+prae models show models:/timed/latest
+prae models pull models:/timed/latest made/model
+prae compare models:/timed/latest timed
 prae act made/model --like {episode} --force --out made/motion.csv
 prae describe made/model {episode}
 prae describe made/model
 prae eval made/model
 prae report made/model --out made/report
+prae tune --name tuned --trials 2 --seeds 1 --steps 20 --runs made/runs
+prae ablate --name ablated pooled=false --seeds 1 --steps 20 --runs made/runs
+prae doctor {robot}
+prae collect {robot} --sentence rest --steps 39 --takes {takes} --yes --data made/collected.zarr
+prae objects teach {robot} --lessons {takes} --yes --data made/objects.zarr
+prae objects train --name toys --steps 20 --data made/objects.zarr --runs made/runs
+prae models pull models:/toys/latest made/toys
+prae objects imagine made/toys {object} --out made/imagined.png
+prae objects name made/toys made/imagined.png
 """.strip().splitlines()
 
 
@@ -67,18 +83,36 @@ def make_store(source: Path, path: Path, count: int) -> None:
         store.add(Recording(store.signature, episode.times_s, joints, episode.read("frames"), labels=labels))
 
 
-def run(command: str, folder: Path, episode_id: str) -> None:
-    program, *arguments = shlex.split(command.format(episode=episode_id))
+@contextmanager
+def simulated_robot() -> Iterator[str]:
+    """Yield the options by which a command finds it."""
+    command = [PROGRAMS["prae"], "sim", "--port", "0", "--speed", "1000", "--seed", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            address = re.search(r"127\.0\.0\.1:(\d+)", process.stdout.readline())
+            yield f"--robot-ip 127.0.0.1 --port {address[1]}"
+        finally:
+            process.terminate()
+
+
+def run(command: str, folder: Path, fields: dict[str, object]) -> None:
+    program, *arguments = shlex.split(command.format_map(fields))
     result = subprocess.run([PROGRAMS[program], *arguments], cwd=folder, capture_output=True, text=True)
     if result.returncode:
         sys.exit(f"{command} failed: {result.stderr}")
 
 
-def jobs(folder: Path) -> Iterator[tuple[str, Callable[[], object]]]:
+def jobs(folder: Path, robot: str) -> Iterator[tuple[str, Callable[[], object]]]:
     path, saved = folder / "episodes.zarr", folder / "made/model"
     episodes = open_store(path).episodes()
     yield "Reading every file", lambda: sum(len(p.read_bytes()) for p in path.rglob("*") if p.is_file())
-    yield from ((command, partial(run, command, folder, episodes[0].id)) for command in COMMANDS)
+    fields = {"episode": episodes[0].id, "robot": robot, "takes": max(2, len(episodes) // 40)}
+    for command in COMMANDS:
+        if "{object}" in command:
+            fields["object"] = shlex.quote(
+                open_store(folder / "made/objects.zarr").episodes()[0].sentences[0]
+            )
+        yield command, partial(run, command, folder, fields)
     yield "open_store, and listing it", lambda: open_store(path).episodes()
     yield "Episode.read of all frames", lambda: sum(len(each.read("frames")) for each in episodes)
     yield "load", lambda: load(saved)
@@ -116,8 +150,9 @@ def main() -> None:
         shutil.rmtree(folder / "made", ignore_errors=True)
         (folder / "made").mkdir()
     print_row("What", *(f"{count:,} episodes" for count in counts))
-    for (name, small), (_, large) in zip(*map(jobs, folders), strict=True):
-        print_row(name, seconds(small), seconds(large))
+    with simulated_robot() as robot:
+        for (name, small), (_, large) in zip(*(jobs(each, robot) for each in folders), strict=True):
+            print_row(name, seconds(small), seconds(large))
 
 
 if __name__ == "__main__":

@@ -37,9 +37,10 @@ def read_frames(
 ) -> NDArray[np.uint8]:
     """Read (T, H, W, 3) at these rising times of a video whose frames are `period_s` apart."""
     import av
+    from av.video.reformatter import VideoReformatter
 
     frames = empty_frames(path, len(times_s), size)
-    done = 0
+    done, reformatter = 0, VideoReformatter()  # one for all frames, since each would set up its own
     try:
         # The format is named, or a playlist in the file's place could make FFmpeg open other files.
         with path.open("rb") as file, av.open(file, "r", format="mp4") as container:
@@ -52,7 +53,7 @@ def read_frames(
                 if due > done:
                     if frame.time - times_s[done] > 1.5 * period_s:
                         break
-                    small = frame.reformat(size[1], size[0], "rgb24", interpolation="AREA")
+                    small = reformatter.reformat(frame, size[1], size[0], "rgb24", interpolation="AREA")
                     frames[done:due], done = small.to_ndarray(), due
                 if done == len(frames):
                     return frames

@@ -1,7 +1,7 @@
 """Copying other stores' episodes into a store, all at once or not at all."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ from ...core import SILENT, Progress
 from .. import edits, groups
 from ..additions import Additions
 from ..backends.places import Location
+from ..backends.threads import WRITERS, in_threads
 from ..episode import Episode
 from ..errors import DamageError, NameTakenError, StoreError
 from ..store import Store, find_store, open_or_create_store, open_store
@@ -48,8 +49,10 @@ def merge(
             differing += twin.labels != episode.labels
 
     store = open_or_create_store(store_path, model.signature, model.skeleton)
-    for episode in progress.track("Copying", new):
-        copy_episode(episode, store, episode.record | {"needs_merge": True})
+    copies = in_threads(lambda e: copy_episode(e, store, e.record | {"needs_merge": True}), new, WRITERS)
+    with closing(copies):
+        for _ in progress.track("Copying", new):
+            next(copies)
     edited_here = edits.replay(store.path).labels  # since a merge that was then undone
     had = set(store.unpaired_sentences)
     edit = edits.Edit(

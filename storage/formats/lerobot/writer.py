@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...backends.threads import in_threads
 from ...episode import SPLITS, Episode
 from ...store import Store
 from .. import sidecar, video
@@ -139,11 +140,18 @@ class _Writer:
 
     def _frames(self, first: int) -> Iterator[video.Frame]:
         """Yield frames from this episode on. Their statistics are taken on the way, to read each once."""
-        for episode, stats in zip(self.episodes[first:], self.stats[first:], strict=True):
-            frames = episode.read("frames")
+
+        def read(number: int) -> NDArray[np.uint8]:
+            frames = self.episodes[number].read("frames")
             sample = frames[:: 1 + len(frames) // 100, ::4, ::4].reshape(-1, 3) / 255
             of_pixels = _stats(sample, len(frames))
-            stats[self.camera] = {k: v if k == "count" else v.reshape(3, 1, 1) for k, v in of_pixels.items()}
+            self.stats[number][self.camera] = {
+                k: v if k == "count" else v.reshape(3, 1, 1) for k, v in of_pixels.items()
+            }
+            return frames
+
+        # The next episode is read while this one is encoded.
+        for frames in in_threads(read, range(first, len(self.episodes)), 2):
             yield from frames
 
     def _info(self) -> dict[str, Any]:

@@ -5,18 +5,17 @@ import torch
 from torch import Tensor
 
 # These are deviations, for each unit of `light_change`, which is that of the brightness's logarithm.
-TINT_SHARES = np.array([0.45, 0.1, 0.7])  # of red, green and blue, which a white balance sets one by one
-PALENESS_SHARE, OFFSET_LEVELS = 0.4, 40
-DAYLIGHT = np.array([1, 1, 1.5])  # what brightens a room is bluer than its lamps
+WARMTH_SHARE, TINT_SHARE, PALENESS_SHARE, OFFSET_LEVELS = 0.8, 0.1, 0.4, 40
+WARMTH = np.array([0.5, 0, -1])  # lamps differ mostly in how blue they are
 # A sensor's colour filters overlap, and a camera undoes that after its white balance.
 SENSOR = 0.55 * np.eye(3) + 0.15
 
 
 def random_lights(count: int, change: float, random: np.random.Generator) -> Tensor:
     """Return (count, 4, 3): for each light, a matrix that mixes the colours, and then an offset."""
-    brightness, paleness, offset = change * random.standard_normal((3, count, 1, 1))
+    brightness, warmth, paleness, offset = change * random.standard_normal((4, count, 1, 1))
     tint = change * random.standard_normal((count, 1, 3))
-    gains = np.exp(brightness * DAYLIGHT + TINT_SHARES * tint)
+    gains = np.exp(brightness + WARMTH_SHARE * warmth * WARMTH + TINT_SHARE * tint)
     # An overexposed camera washes colours out, since its brightest channels are the first to be cut off.
     paleness = PALENESS_SHARE * (paleness + brightness)
     mixing = (SENSOR * gains) @ np.linalg.inv(SENSOR) @ ((1 - paleness) * np.eye(3) + paleness / 3)

@@ -26,7 +26,7 @@ from .base import UNFAMILIAR, ViewCheck, not_seen
 MIN_GATE = 0.05  # of a head that is checked
 LOW_QUANTILE, MATCH_SHARE = 0.05, 0.72  # a match must reach this share of that quantile in training
 HIGH_QUANTILE, DISTANCE_FACTOR = 0.95, 2.1  # and its look must be within this factor of that one
-OTHER_KEY_SHARE = 0.9  # it must also reach this share of the best that any training order gets at that place
+OTHER_KEY_SHARE = 0.7  # it must also reach this share of the best that any training order gets at that place
 RIVAL_SHARE = 0.75  # of the best match, from which a second thing that passes makes the order ambiguous
 RIVAL_SLACK = 0.5  # nor may its look be further off than the best's by this share of the limit
 MAX_USUAL_RIVALS = 0.2  # as a share of training views; with more, the order says which is meant

@@ -23,6 +23,8 @@ from prae.model.translator.config import Config
 from prae.model.translator.network import PairedAutoencoders
 from prae.model.translator.objective import TRANSLATION, batch_losses
 from prae.model.translator.presets import PRESETS
+from prae.model.vision.attention import SpatialAttention
+from prae.model.vision.light import random_lights
 from prae.model.vision.sampling import FrameSampler
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
@@ -182,7 +184,10 @@ def test_steps_of_many_shapes_follow_a_plain_loop_with_torchs_own_optimiser(conf
 
 @on_each_device
 @pytest.mark.parametrize("preset", ["camera", "body", "kit"])
-def test_steps_with_frames_alignment_or_mixtures_follow_float64_on_the_cpu(preset, device):
+def test_steps_with_frames_alignment_or_mixtures_follow_float64_on_the_cpu(preset, device, monkeypatch):
+    if preset == "camera":  # in bfloat16, rounding can change which of two cells of noise matches best
+        monkeypatch.setattr("prae.model.precision.has_bfloat16", lambda: False)
+        monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
     config = Config(**PRESETS[preset] | {"action_width": 128, "batch_size": 6, "learning_rate": 1e-4})
     pixels = np.random.default_rng(0).integers(256, size=(16, 32, 40, 3), dtype=np.uint8)
     rows = [Example(5 + row, ((0, 1 + row % 3, 0),)) for row in range(8)]
@@ -201,7 +206,29 @@ def test_steps_with_frames_alignment_or_mixtures_follow_float64_on_the_cpu(prese
         stepper = Stepper(network, examples, config, torch.device(device), TRANSLATION)
         return [stepper.step(number) for number in range(3)]
 
-    assert_near(losses(device, torch.float32), losses("cpu", torch.float64), 0.05)
+    assert_near(
+        losses(device, torch.float32), losses("cpu", torch.float64), 1e-3 if preset == "camera" else 0.05
+    )
+
+
+def test_feature_maps_and_their_gradients_in_training_follow_float64():
+    torch.manual_seed(0)
+    attention, pixels = (
+        SpatialAttention(2, 32, 8, 8, 8),
+        torch.randint(256, (8, 32, 40, 3), dtype=torch.uint8),
+    )
+    lights, wanted = random_lights(8, 0.3, np.random.default_rng(0)), torch.randn(8, 20, 32)
+
+    def maps_and_gradient():
+        maps = attention.feature_maps(pixels, lights)
+        parts = torch.autograd.grad((maps * wanted).sum(), [*attention.convolutions.parameters()])
+        return maps, torch.cat([each.flatten() for each in parts])
+
+    maps, gradient = maps_and_gradient()  # in bfloat16, where the processor has it
+    attention.double()
+    exact_maps, exact_gradient = maps_and_gradient()
+    assert_near([maps], [exact_maps], 0.03)
+    assert torch.cosine_similarity(gradient, exact_gradient, dim=0) > 0.95
 
 
 def test_a_readout_gives_each_real_step_once(monkeypatch):

@@ -219,7 +219,7 @@ class Examples:
             return draw
         others, swapped = self._swaps(rows, random), random.random(len(rows)) < config.swapped_share
         later_rows = np.where(swapped, others, rows)[: config.later_frames]
-        frames = self.frames.sample(rows, later_rows, steps, config.light_change, config.zoom_change, random)
+        frames = self.frames.sample(rows, later_rows, steps, config.light_change, random)
         offsets = draw.vision_offsets.clone()
         offsets[:, : feature_count // 2] *= FIRST_KEYPOINT_NOISE
         return Draw._make([*draw._replace(vision_offsets=offsets)[: -len(frames)], *frames])

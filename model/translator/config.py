@@ -56,7 +56,6 @@ class Config(TrainingConfig):
     attention_channels: int = shape(32, "Channels of its convolutions", (4, 512))
     later_frames: int = setting(8, "Rows of a batch in which it sees a second frame", (0, 65_536))
     light_change: float = setting(0.3, "Deviation of the logarithm of a frame's random brightness", (0, 2))
-    zoom_change: float = setting(0.2, "Largest logarithm of a frame's random zoom", (0, 0.5))
 
     # The loss is alpha * sentence + beta * action + gamma * binding (Algorithm 1).
     distance: Literal["euclidean", "cosine"] = setting("euclidean", "The binding loss's; or `cosine`")

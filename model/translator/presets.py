@@ -33,7 +33,6 @@ PAPER: dict[str, Any] = {
     "attention_channels": 32,
     "later_frames": 8,
     "light_change": 0.3,
-    "zoom_change": 0.2,
     "place_weight": 0.3,
     "naming_weight": 0.3,
     "change_weight": 0.3,
@@ -105,8 +104,7 @@ BODY = {
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
-    # Attention needs longer to tell things of one colour apart, and decay not to learn its pictures by heart.
-    "camera": {"steps": 3000, "weight_decay": 0.3},
+    "camera": {"steps": 3000},  # attention needs longer to tell things of one colour apart
     "paper": PAPER,
     "body": BODY,
     "kit": KIT,

@@ -85,14 +85,8 @@ class SpatialAttention(nn.Module):
         """`state_size` is that of the action encoder's state, and `code_size` that of its output."""
         super().__init__()
         self.heads = heads
-        # Two small steps see edges, where one of 4 pixels would see little but colour and size. The first has
-        # so many outputs that normalising them would cost more than it gains.
-        edges = nn.Conv2d(3, channels // 2, 2, stride=2)
-        nn.init.kaiming_normal_(edges.weight)
         self.convolutions = nn.Sequential(
-            edges,
-            nn.ReLU(inplace=True),
-            *_block(nn.Conv2d(channels // 2, channels, 4, stride=2, padding=1, bias=False)),
+            *_block(nn.Conv2d(3, channels, 4, stride=4, bias=False)),
             *_block(nn.Conv2d(channels, channels, 3, stride=2, padding=1, bias=False)),
             *_block(nn.Conv2d(channels, channels, 3, padding=1, bias=False)),
             *_block(nn.Conv2d(channels, channels, 1, bias=False))[:-1],
@@ -185,27 +179,19 @@ def working_size(image_size: tuple[int, int]) -> tuple[int, int]:
 
 def at_working_size(frames: Tensor) -> Tensor:
     """Scale uint8 frames (T, H, W, 3) to their working size."""
-    return resized(frames, working_size((frames.shape[1], frames.shape[2])))
-
-
-def resized(frames: Tensor, size: Sequence[int]) -> Tensor:
-    """Scale uint8 frames (T, H, W, 3) to a height and width."""
-    if tuple(size) == frames.shape[1:3]:
+    if (size := working_size((frames.shape[1], frames.shape[2]))) == frames.shape[1:3]:
         return frames
-    scaled = functional.interpolate(frames.permute(0, 3, 1, 2), [*size], mode="bilinear", antialias=True)
+    scaled = functional.interpolate(frames.permute(0, 3, 1, 2), size, mode="bilinear", antialias=True)
     return scaled.permute(0, 2, 3, 1).contiguous()
 
 
-def cell_pixels(size: Sequence[int]) -> list[Tensor]:
-    """Return how many pixels down a frame each row of cells lies, and how many across each column."""
-    return [torch.arange(2, side, STRIDE_PX) for side in size]
-
-
-def cell_places(size: Sequence[int], pixels: Sequence[Tensor] | None = None) -> Tensor:
-    """Return the places (P, 2) of a frame's cells, or of cells that lie at these pixels down and across."""
+def cell_places(
+    size: Sequence[int], crop: Sequence[int] | None = None, origin: Sequence[int] = (0, 0)
+) -> Tensor:
+    """Return the places (P, 2) of a frame's cells, or of a crop's. Arguments are (down, across) pixels."""
     down, across = (
-        (each - side / 2) / (max(size) / 2)
-        for side, each in zip(size, pixels or cell_pixels(size), strict=True)
+        (first + torch.arange(2, length, STRIDE_PX) - side / 2) / (max(size) / 2)
+        for side, length, first in zip(size, crop or size, origin, strict=True)
     )
     return torch.cartesian_prod(down, across).flip(1)
 
@@ -218,7 +204,7 @@ def distances_from(cells: Tensor, places: Tensor) -> Tensor:
 def on_frame(weights: Tensor, image_size: tuple[int, int]) -> Tensor:
     """Spread a value for each cell (P,) over the pixels (H, W) of the frame."""
     size = working_size(image_size)
-    cells = [len(each) for each in cell_pixels(size)]
+    cells = [len(range(2, side, STRIDE_PX)) for side in size]
     down, across = (
         2 * ((torch.arange(full) + 0.5) * side / full - 2) / (STRIDE_PX * (count - 1)) - 1
         for full, side, count in zip(image_size, size, cells, strict=True)

@@ -9,16 +9,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 from torch.nn import functional
 
-from .attention import STRIDE_PX, Frames, cell_pixels, cell_places, resized
+from .attention import STRIDE_PX, Frames, cell_places
 from .light import random_lights
 
 BLOCK_PX, FULL_CHANGE_LEVELS = 4, 40
 USUAL_VIEW_FRAMES, UNUSUAL_WEIGHT = 64, 0.1
-# These are in units of `zoom_change`. They are few, since torch keeps compiled code for each size of frame.
-ZOOMS, STRETCHES = (-1, -0.5, 0, 0.5, 1), (-0.4, 0, 0.4)
 
 Numbers = NDArray[np.int64]
 
@@ -41,17 +38,11 @@ class FrameSampler:
         )
         self._changes = np.stack([self._change(number, usual) for number in range(len(kept_steps))])
 
-    def first_frames(self, rows: Numbers) -> Tensor:
+    def first_frames(self, rows: Numbers) -> torch.Tensor:
         return torch.from_numpy(self._read(self._starts[rows]))
 
     def sample(
-        self,
-        rows: Numbers,
-        later_rows: Numbers,
-        steps: int,
-        light_change: float,
-        zoom_change: float,
-        random: np.random.Generator,
+        self, rows: Numbers, later_rows: Numbers, steps: int, light_change: float, random: np.random.Generator
     ) -> Frames:
         """Return the frames for these episodes. The first few rows also get a later one, of `later_rows`."""
         if self._counts.max() == 1:
@@ -68,22 +59,28 @@ class FrameSampler:
         has_changed = np.stack([has_changed & (later_rows == rows[:later_count]), has_changed])
         at_step[:, :, :later_count] += count * has_changed
 
+        # The crop moves every object against the grid of cells, and `places` moves the cells back.
         size = pixels.shape[1:3]
-        view, (down, across) = _random_view(torch.from_numpy(pixels), zoom_change, random)
-        changes = self._changes[
-            np.ix_(rows, down.int().numpy() // BLOCK_PX, across.int().numpy() // BLOCK_PX)
-        ]
+        crop, (top, left) = (
+            [side - STRIDE_PX for side in size],
+            random.integers(STRIDE_PX + 1, size=2).tolist(),
+        )
+        down, across = (
+            (first + np.arange(2, side, STRIDE_PX)) // BLOCK_PX
+            for first, side in zip((top, left), crop, strict=True)
+        )
+        changes = self._changes[np.ix_(rows, down, across)]
         owners = np.append(np.arange(count), np.arange(later_count))
         return Frames(
-            pixels=view,
+            pixels=torch.from_numpy(pixels[:, top : top + crop[0], left : left + crop[1]]),
             rows=torch.from_numpy(owners),
             at_step=torch.from_numpy(at_step),
             light=random_lights(count, light_change, random)[owners],
-            places=cell_places(size, (down, across)),
+            places=cell_places(size, crop, (top, left)),
             changes=torch.from_numpy(changes.reshape(count, -1) / np.float32(255)),
         )
 
-    def _change(self, episode: int, usual: Tensor) -> NDArray[np.uint8]:
+    def _change(self, episode: int, usual: torch.Tensor) -> NDArray[np.uint8]:
         """Return, for each block of pixels, a hint of whether the episode is about it.
 
         That is strong where its first and last frames differ, and weak where its first differs from the
@@ -100,21 +97,3 @@ class FrameSampler:
             min=FULL_CHANGE_LEVELS
         )
         return np.asarray(255 * hint.clamp(max=1)).astype(np.uint8)
-
-
-def _random_view(
-    frames: Tensor, zoom_change: float, random: np.random.Generator
-) -> tuple[Tensor, list[Tensor]]:
-    """Crop and zoom frames (N, H, W, 3), all alike. Also give where the new cells lay, in pixels.
-
-    That moves every object against the grid of cells and changes its size, but leaves its place as it was.
-    """
-    height, width = crop = [side - STRIDE_PX for side in frames.shape[1:3]]
-    top, left = origin = random.integers(STRIDE_PX + 1, size=2).tolist()
-    zooms = np.exp(zoom_change * (random.choice(ZOOMS) + random.choice(STRETCHES) * np.array([1, -1])))
-    size = [max(STRIDE_PX, 4 * round(side * zoom / 4)) for side, zoom in zip(crop, zooms, strict=True)]
-    cells = [
-        first + each * (before / after)
-        for first, each, before, after in zip(origin, cell_pixels(size), crop, size, strict=True)
-    ]
-    return resized(frames[:, top : top + height, left : left + width], size), cells

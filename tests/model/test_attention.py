@@ -11,7 +11,6 @@ from made_up import HOME, pointing_recordings, pointing_scene, small_config, sto
 
 from prae.evaluation.selection import select
 from prae.model import Bundle, InputError, Translator
-from prae.model.vision.sampling import FrameSampler
 from prae.storage import Episode
 from prae.trainer.loop import Training
 from prae.trainer.tasks.features import Workspace
@@ -111,20 +110,3 @@ def test_with_no_frame_encoder_a_model_uses_no_vision(pointing):
     model = Translator(Bundle.load(Path("model")))
     assert (model.vision, model.attention("wave", None)) == ("none", None)
     assert model.act("wave", HOME).shape[1] == 2
-
-
-@pytest.mark.parametrize("zoom_change", [0, 0.5])
-def test_a_cropped_and_zoomed_frame_keeps_each_things_place(zoom_change):
-    # A pixel's red says how far across it lies, and its green how far down.
-    down, across = np.mgrid[:96, :120] + 0.5
-    ramps = np.stack([2 * across, 2 * down, 0 * down], axis=2).astype(np.uint8)[None]
-    sampler, row, sizes = FrameSampler(ramps.__getitem__, [[0]]), np.array([0]), set()
-    for seed in range(40):
-        frames = sampler.sample(row, row, 2, 0, zoom_change, np.random.default_rng(seed))
-        sizes.add(frames.pixels.shape)
-        # A cell's middle is the corner between its second and third pixels.
-        middles = sum(frames.pixels[0, first::8, first::8, :2].float() for first in (1, 2)) / 2
-        places = (middles.flatten(0, 1) / 2 - torch.tensor([60, 48])) / 60
-        torch.testing.assert_close(frames.places, places, rtol=0, atol=0.5 / 60)
-        assert frames.changes.shape == (1, len(places))
-    assert 10 <= len(sizes) <= 15 if zoom_change else len(sizes) == 1

@@ -46,6 +46,4 @@ def calibrate_view_check(bundle: Bundle, examples: Examples, sentences: Sequence
             yield codes[part], in_light(frames, lights, torch.float32)
 
     places = cell_places(examples.first_views(rows[:1]).shape[1:3])
-    codec.view_check = AttentionCheck.calibrated(
-        attention, batches, places, has_word, codec.vocabulary.words, bundle.config.zoom_change
-    )
+    codec.view_check = AttentionCheck.calibrated(attention, batches, places, has_word, codec.vocabulary.words)

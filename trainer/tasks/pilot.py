@@ -73,9 +73,7 @@ def _variations(motions: Sequence[NDArray[np.float32]], sentences: Sequence[Word
 def _mean_rank(bundle: Bundle, examples: Examples) -> float:
     """Return where each episode's own frame ranks among the others', from 0 if it fits best to 1 if worst."""
     network, count = bundle.network, len(examples)
-    batch = examples.gather(
-        examples.draw(replace(bundle.config, batch_size=count, light_change=0, zoom_change=0), 0)
-    )
+    batch = examples.gather(examples.draw(replace(bundle.config, batch_size=count, light_change=0), 0))
     glimpse = network.encode_action(batch.joints, network.see(batch.vision)[0], batch.action_lengths)[1]
     assert network.attention and glimpse
     query = network.attention.query(encode_sentences(network, batch).mean, glimpse.places)

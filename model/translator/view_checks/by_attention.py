@@ -26,7 +26,7 @@ from .base import UNFAMILIAR, ViewCheck, not_seen
 MIN_GATE = 0.05  # of a head that is checked
 LOW_QUANTILE, MATCH_SHARE = 0.05, 0.72  # a match must reach this share of that quantile in training
 HIGH_QUANTILE, DISTANCE_FACTOR = 0.95, 2.1  # and its look must be within this factor of that one
-OTHER_KEY_SHARE = 0.7  # it must also reach this share of the best that any training order gets at that place
+OTHER_KEY_SHARE = 0.9  # it must also reach this share of the best that any training order gets at that place
 RIVAL_SHARE = 0.75  # of the best match, from which a second thing that passes makes the order ambiguous
 RIVAL_SLACK = 0.5  # nor may its look be further off than the best's by this share of the limit
 MAX_USUAL_RIVALS = 0.2  # as a share of training views; with more, the order says which is meant
@@ -72,25 +72,14 @@ class AttentionCheck(ViewCheck):
         places: Tensor,
         has_word: Tensor,
         words: Sequence[str],
-        zoom_change: float = 0,
     ) -> Self:
         """Measure training episodes, which come as batches of codes (B, Z) and first frames (B, H, W, 3).
 
-        `batches(True)` gives them in changed lights. Those, and zooms, set how far a thing's look may stray.
+        `batches(True)` gives them in changed lights, which set how far a thing's look may stray.
         """
-        chance = torch.Generator().manual_seed(0)
 
         def measured_with(place_prior: Tensor, is_relit: bool = False) -> _Peaks:
-            parts = []
-            for codes, frames in batches(is_relit):
-                peaks = _peaks(attention, codes, frames, place_prior)
-                if is_relit:
-                    zooms = (
-                        torch.empty(len(codes)).uniform_(-zoom_change, zoom_change, generator=chance).exp()
-                    )
-                    zoomed = _zoomed(frames, places[peaks.cells[:, 0, 0]], zooms)
-                    peaks = _peaks(attention, codes, zoomed, place_prior)
-                parts.append(peaks)
+            parts = [_peaks(attention, codes, frames, place_prior) for codes, frames in batches(is_relit)]
             return _Peaks(*map(torch.cat, zip(*parts, strict=True)))
 
         peaks = measured_with(torch.zeros(()))
@@ -226,17 +215,6 @@ def _peaks(attention: SpatialAttention, codes: Tensor, frames: Tensor, place_pri
     contrasts = frames[:, ::4, ::4].float().std(dim=(1, 2)).mean(dim=1)
     return _Peaks(
         keys, attention.gates(codes) > MIN_GATE, torch.stack(cells, dim=2), matches, both, contrasts
-    )
-
-
-def _zoomed(frames: Tensor, centres: Tensor, zooms: Tensor) -> Tensor:
-    """Return frames (B, H, W, 3), each zoomed (B,) about a place (B, 2), which so stays where it is."""
-    size, zooms = torch.tensor([frames.shape[2], frames.shape[1]]), zooms[:, None, None]
-    maps = torch.cat([zooms * torch.eye(2), (1 - zooms) * (centres * size.max() / size)[..., None]], dim=2)
-    pixels = frames.permute(0, 3, 1, 2).float()
-    grid = functional.affine_grid(maps, [*pixels.shape], align_corners=False)
-    return functional.grid_sample(pixels, grid, padding_mode="border", align_corners=False).permute(
-        0, 2, 3, 1
     )
 
 

@@ -64,8 +64,8 @@ prae eval made/model
 prae report made/model --out made/report
 prae tune --name tuned --trials 2 --seeds 1 --steps 20 --runs made/runs
 prae ablate --name ablated pooled=false --seeds 1 --steps 20 --runs made/runs
-prae doctor {robot}
 prae collect {robot} --sentence rest --steps 39 --takes {takes} --yes --data made/collected.zarr
+prae doctor {robot} --data made/collected.zarr
 prae objects teach {robot} --lessons {takes} --yes --data made/objects.zarr
 prae objects train --name toys --steps 20 --data made/objects.zarr --runs made/runs
 prae models pull models:/toys/latest made/toys
@@ -99,7 +99,7 @@ def run(command: str, folder: Path, fields: dict[str, object]) -> None:
     program, *arguments = shlex.split(command.format_map(fields))
     result = subprocess.run([PROGRAMS[program], *arguments], cwd=folder, capture_output=True, text=True)
     if result.returncode:
-        sys.exit(f"{command} failed: {result.stderr}")
+        sys.exit(f"{command} failed: {result.stdout}{result.stderr}")
 
 
 def jobs(folder: Path, robot: str) -> Iterator[tuple[str, Callable[[], object]]]:

@@ -1,6 +1,5 @@
 """`prae models`: the registry."""
 
-import gc
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,17 +18,13 @@ FIGURES = ("episodes", "rmse_still", "bleu", "imagined_rmse")
 
 
 @click.group()
-@click.pass_context
-def models(context: click.Context) -> None:
+def models() -> None:
     """List, compare, promote and fetch registered models.
 
     \b
     Example:
       prae models list
     """
-    # These commands are short, and would spend a sixth of their time searching MLflow for garbage.
-    gc.disable()
-    context.call_on_close(gc.enable)
 
 
 @models.command("list")

@@ -10,7 +10,6 @@ from typing import Any
 from ..core import Signature, did_you_mean
 from . import arrays, edits, groups, receipts
 from .backends.places import Location, Place, access, for_each, locate
-from .backends.threads import CHECKERS, in_threads
 from .edits import Edit
 from .episode import CheckedRecording, Episode, Labels, Recording, checked_sentences, gap_range
 from .errors import AlreadyStoredError, DamageError, NameTakenError, NotMergedError, StoreError
@@ -202,8 +201,7 @@ class Store:
                 damaged[episode_id] = str(error)
             return True
 
-        threads = max(CHECKERS, access(self.path).THREADS)
-        count = sum(in_threads(counts, sorted(self._all_ids(outcome) - uncopied.keys()), threads))
+        count = sum(for_each(self.path, counts, sorted(self._all_ids(outcome) - uncopied.keys())))
         return count, dict(sorted(damaged.items()))
 
     def _has(self, episode_id: str) -> bool:

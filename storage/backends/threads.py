@@ -9,7 +9,6 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 WRITERS = 16  # episodes saved at once: a disk commits many syncs together, and a bucket is far away
-CHECKERS = 4  # episodes checked at once on a disk: codecs and checksums use several cores, but much memory
 
 
 def in_threads(

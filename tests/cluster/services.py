@@ -82,9 +82,16 @@ class Host:
                 _enter(home)
 
     def free_ports(self, count):
-        with self.entered(), ExitStack() as stack:
-            servers = [stack.enter_context(socket.create_server((self.address, 0))) for _ in range(count)]
-            return [server.getsockname()[1] for server in servers]
+        """Below the ports that the system gives to outgoing connections, one of which might come first."""
+        ports = set()
+        with self.entered():
+            for _ in range(1000):
+                port = 20_000 + secrets.randbelow(12_000)
+                with suppress(OSError), socket.create_server((self.address, port)):
+                    ports.add(port)
+                if len(ports) == count:
+                    return list(ports)
+        raise RuntimeError(f"No port is free at {self.address}.")
 
     def kill_all(self):
         """As a power cut would: every process that was started in the namespace."""

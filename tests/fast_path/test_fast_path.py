@@ -185,9 +185,6 @@ def test_steps_of_many_shapes_follow_a_plain_loop_with_torchs_own_optimiser(conf
 @on_each_device
 @pytest.mark.parametrize("preset", ["camera", "body", "kit"])
 def test_steps_with_frames_alignment_or_mixtures_follow_float64_on_the_cpu(preset, device, monkeypatch):
-    if preset == "camera":  # in bfloat16, rounding can change which of two cells of noise matches best
-        monkeypatch.setattr("prae.model.precision.has_bfloat16", lambda: False)
-        monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
     config = Config(**PRESETS[preset] | {"action_width": 128, "batch_size": 6, "learning_rate": 1e-4})
     pixels = np.random.default_rng(0).integers(256, size=(16, 32, 40, 3), dtype=np.uint8)
     rows = [Example(5 + row, ((0, 1 + row % 3, 0),)) for row in range(8)]
@@ -206,9 +203,12 @@ def test_steps_with_frames_alignment_or_mixtures_follow_float64_on_the_cpu(prese
         stepper = Stepper(network, examples, config, torch.device(device), TRANSLATION)
         return [stepper.step(number) for number in range(3)]
 
-    assert_near(
-        losses(device, torch.float32), losses("cpu", torch.float64), 1e-3 if preset == "camera" else 0.05
-    )
+    exact = losses("cpu", torch.float64)
+    assert_near(losses(device, torch.float32), exact, 0.05)
+    if preset == "camera":  # and far nearer, once its convolutions are not rounded
+        monkeypatch.setattr("prae.model.precision.has_bfloat16", lambda: False)
+        monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+        assert_near(losses(device, torch.float32), exact, 1e-3)
 
 
 def test_feature_maps_and_their_gradients_in_training_follow_float64():

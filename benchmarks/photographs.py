@@ -34,14 +34,16 @@ def reach(place_px: NDArray[np.float64]) -> NDArray[np.float64]:
     return (START_PX + np.outer(shares, place_px - START_PX)) / UNIT_PX
 
 
+def record(path: Path, orders: Iterable[Order], split: str = "train") -> None:
+    store = open_or_create_store(path, SIGNATURE)
+    for order in orders:
+        frames, labels = np.stack([order.frame] * STEPS), Labels((order.sentence,), split=split)
+        store.add(Recording(SIGNATURE, 0.3 * np.arange(STEPS), reach(order.place_px), frames, labels=labels))
+
+
 def trained(name: str, orders: Iterable[Order], settings: list[str]) -> Translator:
     if not (path := Path(f"{name}.zarr")).exists():
-        store = open_or_create_store(path, SIGNATURE)
-        for order in orders:
-            frames, labels = np.stack([order.frame] * STEPS), Labels((order.sentence,))
-            store.add(
-                Recording(SIGNATURE, 0.3 * np.arange(STEPS), reach(order.place_px), frames, labels=labels)
-            )
+        record(path, orders)
     command = [Path(sys.executable).with_name("prae"), "train", "--name", name, "--data", path]
     subprocess.run([*command, *(f"--set={each}" for each in settings)], check=True, capture_output=True)
     return load(f"models:/{name}/latest")

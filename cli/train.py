@@ -98,7 +98,7 @@ search_options = together(
     click.option("--trials", type=click.IntRange(1, 10_000), default=16, help="How many settings to try."),
     click.option("--space", type=FILE, help="A YAML file of what to vary, in place of the built-in ranges."),
     click.option(
-        "--seeds", type=click.IntRange(1, 100), default=3, help="How many seeds the best few are tried on."
+        "--seeds", type=click.IntRange(1, 100), default=3, help="How many seeds and folds the best few get."
     ),
     click.option(
         "--minutes",

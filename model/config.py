@@ -19,15 +19,13 @@ def setting(
     *,
     shapes_network: bool = False,
     shapes_data: bool = False,
-    pairs_trials: bool = False,
     built_in: tuple[str, ...] = (),
 ) -> Value:
     """Declare a field of a config.
 
     `bounds` are inclusive. Upper ones are far above any use, and turn a slipped digit into a message. A
     trained model's weights depend on a setting that `shapes_network`, so fine-tuning cannot change it. The
-    prepared episodes depend on one that `shapes_data`, so the trials of a search cannot differ in it,
-    nor in one that `pairs_trials`, by making their scores comparable.
+    prepared episodes depend on one that `shapes_data`, so the trials of a search cannot differ in it.
     A setting with `built_in` choices may also name a plugin.
     """
     facts = {
@@ -35,13 +33,12 @@ def setting(
         "bounds": bounds,
         "shapes_network": shapes_network,
         "shapes_data": shapes_data,
-        "pairs_trials": pairs_trials,
         "built_in": built_in,
     }
     return field(default=default, metadata=facts)
 
 
-def settings_that(config: Any, fact: Literal["shapes_network", "shapes_data", "pairs_trials"]) -> list[str]:
+def settings_that(config: Any, fact: Literal["shapes_network", "shapes_data"]) -> list[str]:
     """Return the names of the config's settings that were declared with this fact."""
     return [each.name for each in fields(config) if each.metadata[fact]]
 
@@ -59,8 +56,8 @@ class TrainingConfig:
         1.0, "The gradient's norm is clipped to this; 0 for no clipping", (0, 1e6)
     )
     batch_size: int = setting(32, "Rows in each batch", (1, 65_536))
-    steps: int = setting(1500, "Batches to train on", (1, 100_000_000), pairs_trials=True)
-    seed: int = setting(0, "It decides the first weights and every batch", (0, 2**31 - 1), pairs_trials=True)
+    steps: int = setting(1500, "Batches to train on", (1, 100_000_000))
+    seed: int = setting(0, "It decides the first weights and every batch", (0, 2**31 - 1))
 
     def __post_init__(self) -> None:
         for each in fields(self):

@@ -23,9 +23,10 @@ from . import tables
 from .search import search
 from .space import built_in_space, read_space
 from .state import Budget, Finalist, SearchState
-from .trial import Trial, TrialInputs
+from .trial import Fold, Trial, TrialInputs, seed_of_repeat
 
 MAX_VALIDATED = 512  # episodes; a trial is scored on them up to four times
+ENOUGH_VALIDATED = 128  # episodes; a winner on fewer may suit only those, so it is confirmed on others
 CLOSED = "closed"  # a file among the trials, once the winner is chosen
 RUN_STATUS: dict[str, Status] = {"finished": "FINISHED", "stopped early": "KILLED"}  # by a trial's
 
@@ -86,7 +87,10 @@ def _tune(request: Request, budget: Budget, progress: Progress, space_file: Path
         *(settings_that(request.config, "shapes_network") if request.task.parent else ()),
     }
     base = request.config
-    space = read_space(space_file, base, fixed) if space_file else built_in_space(base, fixed)
+    if space_file:
+        space = read_space(space_file, base, fixed)
+    else:
+        space = built_in_space(base, {*fixed, *request.task.unused_settings(base)})
     if not space:
         raise ConfigError("Every setting that a search varies has been fixed. Use `prae train`.")
     validation_split(request.task, request.config.seed)  # to be refused before Ray starts
@@ -135,10 +139,7 @@ def _finish(job: Job, state: SearchState, finalists: list[Finalist], start: dict
 
 
 def _search(job: Job, state: SearchState) -> None:
-    fitting, validation = validation_split(job.task, job.config.seed)
-    data = job.prepare(fitting, job.config)
-    validator = job.task.validator(data, fitting, sample(validation, MAX_VALIDATED))
-    inputs = TrialInputs(data, validator, job.config, job.device)
+    inputs = TrialInputs(_folds(job, state.budget.seeds), job.config, job.device)
     told = len(state.ended)
 
     def on_change() -> None:
@@ -154,6 +155,20 @@ def _search(job: Job, state: SearchState) -> None:
     job.wait_for_resources(1, capacity.share_of_a_node(job.device))
     search(inputs, state, on_change, job.request.max_wait_s)
     job.progress.show_table([], [])
+
+
+def _folds(job: Job, most: int) -> list[Fold]:
+    """Hold back other episodes for each seed, until there are enough. A named split is the only fold."""
+    folds, validated = [], set[str]()
+    for repeat in range(most):
+        fitting, validation = validation_split(job.task, seed_of_repeat(job.config, repeat))
+        if ids := {episode.id for episode in validation} - validated:
+            data = job.prepare(fitting, job.config)
+            folds.append(Fold(data, job.task.validator(data, fitting, sample(validation, MAX_VALIDATED))))
+            validated |= ids
+        if len(validated) >= ENOUGH_VALIDATED:
+            break
+    return folds
 
 
 def _as_runs(job: Job, state: SearchState) -> tuple[Record, ...]:

@@ -14,6 +14,7 @@ from ..model.config import TrainingConfig, settings_that
 from ..model.kinds import kind_of
 from ..storage.formats.yaml_file import Node
 from ..trainer.settings import changed, entries, read_entries, tidy_value
+from ..trainer.tasks import pilot
 
 Space = dict[str, BaseDistribution]
 
@@ -23,6 +24,7 @@ class Factors(NamedTuple):
 
     low: float
     high: float
+    floor: float = 0  # which the range goes under only if the start does
 
 
 # A search has time for a few dozen trials, so none is spent on values that are far worse than a preset's.
@@ -39,9 +41,13 @@ TRANSLATION: dict[str, Factors | BaseDistribution] = {
     # Above this, a wide network can win on a few seeds and blow up on the next.
     "learning_rate": FloatDistribution(1e-3, 1e-2, log=True),
     # With few takes, these decide how much of the scene is learnt by heart.
+    "steps": Factors(1 / 5, 1.5, floor=pilot.STEPS),
     "weight_decay": FloatDistribution(0, 0.5),
     "vision_noise": Factors(1 / 5, 3),
     "crossed_share": FloatDistribution(0, 0.8),
+    # `light_change` is left alone, as it guards against lights that the validation episodes do not show.
+    "place_weight": Factors(1 / 2, 5),
+    "change_weight": Factors(1 / 5, 2),
 }
 OBJECTS: dict[str, Factors | BaseDistribution] = {
     "width": IntDistribution(8, 32, step=4),
@@ -65,15 +71,16 @@ def built_in_space(base: TrainingConfig, fixed: Collection[str]) -> Space:
         # A weight of 0 switches a loss off, which is a choice and not a starting point.
         elif start := getattr(base, name):
             least, most = next(each.metadata["bounds"] for each in fields(base) if each.name == name)
-            low, high = (type(start)(min(most, max(least, factor * start))) for factor in domain)
+            least = max(least, min(start, domain.floor))
+            low, high = (type(start)(min(most, max(least, factor * start))) for factor in domain[:2])
             space[name] = _range(low, high, log=True)
     return space
 
 
 def read_space(path: Path, base: TrainingConfig, fixed: Collection[str]) -> Space:
     """Read a file of what to vary."""
-    # All trials share one prepared set of data, and are compared at the same steps and seed.
-    space, shared = {}, [*settings_that(base, "shapes_data"), *settings_that(base, "pairs_trials")]
+    # All trials share their prepared data, and are compared on the same seeds.
+    space, shared = {}, [*settings_that(base, "shapes_data"), "seed"]
     for name, node in read_entries(path, EXAMPLE).items():
         try:
             if name in shared:

@@ -12,7 +12,7 @@ class ObjectConfig(TrainingConfig):
 
     learning_rate: float = setting(3e-3, "Adam's learning rate", (1e-9, 1e3))
     weight_decay: float = setting(0.05, "Decoupled weight decay, as in AdamW", (0, 100))
-    steps: int = setting(2000, "Batches to train on", (1, 100_000_000), pairs_trials=True)
+    steps: int = setting(2000, "Batches to train on", (1, 100_000_000))
 
     width: int = setting(16, "Channels of the first convolution", (4, 256), shapes_network=True)
     embedding_size: int = setting(128, "Dimensions of the embedding", (1, 4096), shapes_network=True)

@@ -29,7 +29,7 @@ from prae.tuner import tune
 from prae.tuner.search import search
 from prae.tuner.space import TRANSLATION, built_in_space
 from prae.tuner.state import Budget, SearchState
-from prae.tuner.trial import TrialInputs
+from prae.tuner.trial import Fold, TrialInputs
 
 pytestmark = pytest.mark.ray
 
@@ -113,7 +113,7 @@ def test_divergence_does_not_end_a_search(training_set, cubes):
     validator = task.validator(training_set, task.trained_on, task.trained_on)
     space = {"learning_rate": TRANSLATION["learning_rate"]}
     state = SearchState(Folder.at("s"), space, {"learning_rate": 1e3}, 0, Budget(2))
-    search(TrialInputs(training_set, validator, base), state, lambda: None)
+    search(TrialInputs([Fold(training_set, validator)], base), state, lambda: None)
     endings = [(trial.number, trial.status) for trial in state.ranked]
     assert endings == [(1, "finished"), (0, "diverged")]
 
@@ -140,7 +140,7 @@ def test_a_time_budget_ends_a_search(training_set):
         SearchState(Folder.at("s"), built_in_space(Config(), ()), {}, 0, Budget(9, seconds=3)),
         time.monotonic(),
     )
-    search(TrialInputs(training_set, None, small_config(steps=10**7)), state, lambda: None)
+    search(TrialInputs([Fold(training_set, None)], small_config(steps=10**7)), state, lambda: None)
     assert state.finalists() == []
     assert time.monotonic() - started_s < 60  # a trial would take hours
 

@@ -1,12 +1,14 @@
 """A search's choices, apart from Ray."""
 
 import copy
+import itertools
 import math
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from made_up import small_config
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 from optuna.trial import create_trial
 
@@ -14,12 +16,15 @@ from prae.evaluation.selection import DataError, select
 from prae.model import Config, ConfigError
 from prae.model.translator.presets import PRESETS
 from prae.trainer.runs.folder import Folder
+from prae.trainer.tasks.features import Workspace
 from prae.trainer.tasks.task import validation_split
 from prae.trainer.tasks.translation import Translation
 from prae.tuner import tables
+from prae.tuner.job import _folds
 from prae.tuner.search import _ResumableASHA
 from prae.tuner.space import built_in_space, read_space
 from prae.tuner.state import Budget, SearchState
+from prae.tuner.trial import Fold, TrialInputs, run_trial
 
 SPACE = {"margin": FloatDistribution(0.1, 4, log=True), "alpha": FloatDistribution(0.1, 10)}
 START = {"margin": 9.0, "alpha": 1.0}  # outside the space
@@ -126,7 +131,7 @@ def test_a_space_is_read_as_people_type_it():
         ("margin: {low: 0,1, high: 1}", "needs a list of choices or a range"),
         ("latent_size: {low: 1, high: 99999}", "from 1 to 4,096"),
         ("cell: [lstm, rnn]", "cell is 'rnn'"),
-        ("steps: [1, 2, 3]", "same in every trial"),
+        ("seed: [1, 2, 3]", "same in every trial"),
         ("gamma: [1, 2, 3]", "has fixed it"),
     ],
 )
@@ -143,3 +148,53 @@ def test_a_fine_tuning_search_validates_on_what_its_parent_never_saw(cubes, tran
     fitting, validation = validation_split(replace(task, parent=parent), 0)
     assert {episode.id for episode in validation}.isdisjoint(parent.training_ids)
     assert len(fitting) + len(validation) == 30
+
+
+def folds_of(episodes_by_split, cubes, most):
+    task = Translation(select(cubes))
+    task = task.with_episodes(episodes_by_split(task.episodes))
+    config = small_config()
+    job = SimpleNamespace(task=task, config=config, prepare=lambda e, c: task.prepare(e, c, Workspace()))
+    return [set(fold.data.ids) for fold in _folds(job, most)]
+
+
+def test_few_validation_episodes_are_drawn_afresh_for_each_seed(cubes, monkeypatch):
+    folds = folds_of(list, cubes, 3)
+    assert len({frozenset(each) for each in folds}) == 3
+    assert set().union(*folds) <= {episode.id for episode in select(cubes).split("train")}
+    monkeypatch.setattr("prae.tuner.job.ENOUGH_VALIDATED", 2)
+    assert folds_of(list, cubes, 3) == folds[:1]
+
+
+def test_a_named_validation_split_is_the_only_fold(cubes):
+    def with_validation(episodes):
+        named = copy.copy(next(episode for episode in episodes if episode.split == "train"))
+        named.split = "validation"
+        return [named if episode.id == named.id else episode for episode in episodes]
+
+    assert len(folds_of(with_validation, cubes, 3)) == 1
+
+
+@pytest.mark.parametrize(
+    ("given", "steps_scored", "objectives"),
+    [
+        ({"settings": {"steps": 3}}, [2, 3], [1, 2, 2, 2]),
+        ({"settings": {"steps": 11}}, [2, 4, 6, 11], [1, 2, 3, 4]),
+        ({"settings": {"steps": 3}, "repeat": 1}, [3], [-1]),
+    ],
+)
+def test_trials_of_any_length_are_compared_at_the_starts_quarters(
+    training_set, monkeypatch, given, steps_scored, objectives
+):
+    reports, calls = [], itertools.count(1)
+    monkeypatch.setattr("ray.tune.report", reports.append)
+    monkeypatch.setattr("torch.set_num_threads", lambda count: None)
+    folds = [Fold(training_set, lambda _, sign=sign: (sign * next(calls), {})) for sign in (1, -1)]
+    run_trial({"number": 1, **given}, TrialInputs(folds, small_config(steps=8)))
+    assert sorted({report["trial"]["steps"] for report in reports}) == steps_scored
+    assert [report["objective"] for report in reports] == objectives == reports[-1]["trial"]["objectives"]
+    assert reports[-1]["trial"]["status"] == "finished"
+
+
+def test_no_searched_length_is_too_short_for_the_pilot():
+    assert [built_in_space(Config(steps=n), ())["steps"].low for n in (20, 1500, 3000)] == [20, 500, 600]

@@ -64,6 +64,9 @@ class Objects:
     def trained_on(self) -> list[Episode]:
         return [episode for episode in self.episodes if episode.split == "train"]
 
+    def unused_settings(self, config: ObjectConfig) -> Sequence[str]:
+        return ()
+
     def summary(self, config: ObjectConfig) -> str:
         return f"{len(self.trained_on)} training episode(s)"
 

@@ -66,6 +66,9 @@ class Task(Protocol):
     def usual_preset(self) -> str:
         """This is the preset that suits the episodes."""
 
+    def unused_settings(self, config: Any) -> Sequence[str]:
+        """Name settings of the built-in search that change nothing with these episodes."""
+
     def summary(self, config: Any) -> str:
         """Say what will be trained on, without a full stop."""
 

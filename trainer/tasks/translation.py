@@ -54,6 +54,12 @@ class Translation:
     def trained_on(self) -> list[Episode]:
         return [*self.selection.split("train"), *self.selection.lone_actions]
 
+    def unused_settings(self, config: Config) -> Sequence[str]:
+        vision = "none" if config.frame_encoder == "none" else self.selection.vision
+        if vision == "frames" and config.frame_encoder == "attention":
+            return ()
+        return ("place_weight", "change_weight", *["vision_noise"] * (vision == "none"))
+
     def summary(self, config: Config) -> str:
         selection, unpaired = self.selection, ""
         if selection.lone_actions or selection.lone_sentences:

@@ -5,6 +5,9 @@
 SOURCE has bvh/ and all_10hz.npz. STORE is made from it, once. A RUN is a preset and settings, such as
 "kit binding_terms=paired seed=1", or a model that was trained on STORE. --validate scores on clips and pairs
 drawn from the training split.
+
+The archive has `frames`, which times `scale` are the BVH files' rows, one clip after another. `columns` names
+their channels, and `lengths`, `names`, `content` and `style` have a value for each clip.
 """
 
 import argparse

@@ -9,27 +9,37 @@ that need a robot get a simulated one, which runs as fast as it can, and record 
 
 import argparse
 import os
-import re
+import secrets
 import shlex
 import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
+from urllib.request import urlopen
 
 import numpy as np
 from fitting import print_row
+from programs import PRAE, serving
 
 from prae.evaluation import evaluate
 from prae.registry import load
 from prae.storage import Labels, Recording, open_or_create_store, open_store
 
 TEST_EVERY = 5
-PROGRAMS = {"prae": Path(sys.executable).with_name("prae"), "python": sys.executable}
+TYPED = "what is this?\nquit\n"  # for the chat
+TOKEN = secrets.token_hex()
+PAGE_REQUESTS = [
+    "episodes?",
+    "coverage?",
+    "revision?",
+    "episodes?search=a&",
+    "episodes/{episode}/frames/0.jpg?",
+]
+PROGRAMS = {"prae": PRAE, "python": sys.executable}
 # In this order, since some use what others make.
 COMMANDS = """
 python -c pass
@@ -44,8 +54,12 @@ prae data relabel {episode} --scene table
 prae data undo
 prae data exclude {episode}
 prae data restore {episode}
+prae data split test --share 0.2
+prae data undo
+prae data repair
 prae data history
 prae plan show cubes
+prae plan copy cubes
 prae data merge episodes.zarr --data made/merged.zarr
 prae data push made/pushed.zarr
 prae data export made/tables --format csv
@@ -55,6 +69,8 @@ prae data import made/lerobot --data made/lerobot.zarr
 prae train --name timed --steps 20 --runs made/runs
 prae models list
 prae models show models:/timed/latest
+prae models promote models:/timed/latest
+prae models publish
 prae models pull models:/timed/latest made/model
 prae compare models:/timed/latest timed
 prae act made/model --like {episode} --force --out made/motion.csv
@@ -64,13 +80,16 @@ prae eval made/model
 prae report made/model --out made/report
 prae tune --name tuned --trials 2 --seeds 1 --steps 20 --runs made/runs
 prae ablate --name ablated pooled=false --seeds 1 --steps 20 --runs made/runs
+prae curve --name curved --takes 1,2 --seeds 1 --steps 20 --runs made/runs
 prae collect {robot} --sentence rest --steps 39 --takes {takes} --yes --data made/collected.zarr
+prae plan from-take {take} --data made/collected.zarr
 prae doctor {robot} --data made/collected.zarr
 prae objects teach {robot} --lessons {takes} --yes --data made/objects.zarr
 prae objects train --name toys --steps 20 --data made/objects.zarr --runs made/runs
 prae models pull models:/toys/latest made/toys
 prae objects imagine made/toys {object} --out made/imagined.png
 prae objects name made/toys made/imagined.png
+prae objects chat made/toys made/imagined.png --data made/objects.zarr
 """.strip().splitlines()
 
 
@@ -83,21 +102,11 @@ def make_store(source: Path, path: Path, count: int) -> None:
         store.add(Recording(store.signature, episode.times_s, joints, episode.read("frames"), labels=labels))
 
 
-@contextmanager
-def simulated_robot() -> Iterator[str]:
-    """Yield the options by which a command finds it."""
-    command = [PROGRAMS["prae"], "sim", "--port", "0", "--speed", "1000", "--seed", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            address = re.search(r"127\.0\.0\.1:(\d+)", process.stdout.readline())
-            yield f"--robot-ip 127.0.0.1 --port {address[1]}"
-        finally:
-            process.terminate()
-
-
-def run(command: str, folder: Path, fields: dict[str, object]) -> None:
-    program, *arguments = shlex.split(command.format_map(fields))
-    result = subprocess.run([PROGRAMS[program], *arguments], cwd=folder, capture_output=True, text=True)
+def run(command: str, folder: Path) -> None:
+    program, *arguments = shlex.split(command)
+    result = subprocess.run(
+        [PROGRAMS[program], *arguments], cwd=folder, input=TYPED, capture_output=True, text=True
+    )
     if result.returncode:
         sys.exit(f"{command} failed: {result.stdout}{result.stderr}")
 
@@ -108,11 +117,17 @@ def jobs(folder: Path, robot: str) -> Iterator[tuple[str, Callable[[], object]]]
     yield "Reading every file", lambda: sum(len(p.read_bytes()) for p in path.rglob("*") if p.is_file())
     fields = {"episode": episodes[0].id, "robot": robot, "takes": max(2, len(episodes) // 40)}
     for command in COMMANDS:
-        if "{object}" in command:
+        if (folder / "made/collected.zarr").exists():
+            fields["take"] = open_store(folder / "made/collected.zarr").episodes()[0].id
+        if (folder / "made/objects.zarr").exists():
             fields["object"] = shlex.quote(
                 open_store(folder / "made/objects.zarr").episodes()[0].sentences[0]
             )
-        yield command, partial(run, command, folder, fields)
+        yield command, partial(run, command.format_map(fields), folder)
+    with serving("data", "view", "--page-port", "0", "--data", str(path)) as port:
+        for request in PAGE_REQUESTS:
+            url = f"http://127.0.0.1:{port}/api/{request.format_map(fields)}token={TOKEN}"
+            yield f"The page's {request}", lambda url=url: urlopen(url).read()
     yield "open_store, and listing it", lambda: open_store(path).episodes()
     yield "Episode.read of all frames", lambda: sum(len(each.read("frames")) for each in episodes)
     yield "load", lambda: load(saved)
@@ -140,7 +155,7 @@ def main() -> None:
     parser.add_argument("--factor", type=int, default=10)
     options = parser.parse_args()
     os.environ.pop("MLFLOW_TRACKING_URI", None)
-    os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+    os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", PRAE_PAGE_TOKEN=TOKEN)
     counts = options.episodes, options.factor * options.episodes
     folders = [options.work.resolve() / str(count) for count in counts]
     for folder, count in zip(folders, counts, strict=True):
@@ -150,7 +165,8 @@ def main() -> None:
         shutil.rmtree(folder / "made", ignore_errors=True)
         (folder / "made").mkdir()
     print_row("What", *(f"{count:,} episodes" for count in counts))
-    with simulated_robot() as robot:
+    with serving("sim", "--port", "0", "--speed", "1000", "--seed", "0") as port:
+        robot = f"--robot-ip 127.0.0.1 --port {port}"
         for (name, small), (_, large) in zip(*(jobs(each, robot) for each in folders), strict=True):
             print_row(name, seconds(small), seconds(large))
 

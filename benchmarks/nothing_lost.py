@@ -22,13 +22,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from programs import PRAE
 
 from prae.collector import LockstepClock
 from prae.collector.motion.joints import ARM_JOINTS
 from prae.simulator import World, serve
 from prae.storage import find_store
 
-PRAE = str(Path(sys.executable).with_name("prae"))
 STEPS = 9
 HOME = [1.2, 0.3, -1.2, -0.6, 0, 1.2, -0.3, 1.2, 0.6, 0]
 KEYFRAMES = {"0": HOME, "1.2": {"LShoulderPitch": 0.5}, "2.4": HOME}

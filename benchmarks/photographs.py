@@ -10,7 +10,6 @@ and y_px. A model is trained on scenes of one series and scored on scenes of the
 import argparse
 import os
 import subprocess
-import sys
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -18,6 +17,7 @@ import numpy as np
 from fitting import print_row
 from numpy.typing import NDArray
 from orders import Order, Photographs, print_refusals
+from programs import PRAE
 
 from prae.core import PraeError, Signature
 from prae.model import Translator
@@ -44,7 +44,7 @@ def record(path: Path, orders: Iterable[Order], split: str = "train") -> None:
 def trained(name: str, orders: Iterable[Order], settings: list[str]) -> Translator:
     if not (path := Path(f"{name}.zarr")).exists():
         record(path, orders)
-    command = [Path(sys.executable).with_name("prae"), "train", "--name", name, "--data", path]
+    command = [PRAE, "train", "--name", name, "--data", path]
     subprocess.run([*command, *(f"--set={each}" for each in settings)], check=True, capture_output=True)
     return load(f"models:/{name}/latest")
 

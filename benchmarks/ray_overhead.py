@@ -19,6 +19,7 @@ from typing import Any
 
 import click
 import torch
+from programs import PRAE
 
 from prae.evaluation.selection import select
 from prae.model import Config
@@ -31,7 +32,6 @@ from prae.trainer.runs.folder import Folder
 from prae.trainer.settings import make_config
 from prae.trainer.tasks.training_set import TrainingSet, prepare
 
-PRAE = str(Path(sys.executable).with_name("prae"))
 THREADS = min(MAX_THREADS, torch.get_num_threads())
 # About how long a mean trial takes, against a whole run of the default. Most are larger, and some stop early.
 TRIAL_OVER_DEFAULT = 1.4

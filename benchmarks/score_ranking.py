@@ -2,7 +2,7 @@
 
     python benchmarks/score_ranking.py FOLDER cubes
     python benchmarks/score_ranking.py FOLDER cubes-anywhere
-    python benchmarks/score_ranking.py FOLDER plan-sloppy-gestures.yaml
+    python benchmarks/score_ranking.py FOLDER PLAN_OF_GESTURES
     python benchmarks/score_ranking.py FOLDER cubes --tiny
 
 The plan is recorded, and the takes lose their scene and motion names. Takes of the cube plans are each given

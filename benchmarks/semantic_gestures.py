@@ -11,7 +11,6 @@ import argparse
 import csv
 import re
 import subprocess
-import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -22,6 +21,7 @@ import pandas as pd
 from bandai import starts_for
 from fitting import fit, print_row, selection_of
 from numpy.typing import NDArray
+from programs import PRAE
 from sklearn.linear_model import RidgeClassifierCV
 
 from prae.evaluation.outcomes import movement
@@ -57,8 +57,7 @@ def make_store(source: Path, store: Path) -> None:
                 writer.writerow([name, sentence, "test" if name == names[-1] != names[0] else "train"])
         table.flush()
         options = ["--period", str(PERIOD_S), "--sentences", table.name, "--data", store]
-        prae = Path(sys.executable).with_name("prae")
-        subprocess.run([prae, "data", "import", source / "bvh", *options], check=True)
+        subprocess.run([PRAE, "data", "import", source / "bvh", *options], check=True)
 
 
 def recogniser(episodes: Sequence[Episode]) -> Callable[[Sequence[NDArray]], list[str]]:

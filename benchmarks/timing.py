@@ -19,10 +19,10 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+from programs import PRAE, serving
 
 from prae.storage import open_store
 
-PRAE = str(Path(sys.executable).with_name("prae"))
 PERIOD_S = 0.3
 POSES = {
     "up": [0.4, 0.9, -0.1, -1.5, 0, 0.4, -0.9, 0.1, 1.5, 0],
@@ -116,16 +116,11 @@ def main() -> None:
     parser.add_argument("--ticks", type=int, default=1000)
     ticks = parser.parse_args().ticks
     results = []
-    command = [PRAE, "sim", "--port", "0", "--fault", "latency=0.04"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as simulator:
-        try:
-            port = simulator.stdout.readline().split(":")[1].split(".")[0]
-            for steps, takes in [(ticks, 1), (39, math.ceil(ticks / 39))]:
-                with tempfile.TemporaryDirectory() as folder:
-                    os.environ["XDG_STATE_HOME"] = folder
-                    results.append(measure(Path(folder), port, steps, takes))
-        finally:
-            simulator.terminate()
+    with serving("sim", "--port", "0", "--fault", "latency=0.04") as port:
+        for steps, takes in [(ticks, 1), (39, math.ceil(ticks / 39))]:
+            with tempfile.TemporaryDirectory() as folder:
+                os.environ["XDG_STATE_HOME"] = folder
+                results.append(measure(Path(folder), port, steps, takes))
     sys.exit(0 if all(results) else "A target was missed.")
 
 

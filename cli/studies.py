@@ -8,13 +8,14 @@ import click
 
 from .compare import FOLDER, out_option, show_comparison
 from .folders import new_folder
-from .options import together
+from .options import plugin_option, together
 from .submitting import is_for_jobs_api, submit
 from .terminal.progress import progress_bars
 from .train import Options, as_arguments, common_options, seed_options
 
 study_options = together(
     common_options,
+    plugin_option(is_passed_on=True),
     seed_options(3),
     click.option("--kind", default="translator", help="The kind of model: translator or objects."),
     out_option,

@@ -65,7 +65,6 @@ common_options = together(
         help="Discard an unfinished run of this name whose settings or episodes differ.",
     ),
     click.option("--verbose", is_flag=True, help="Show Ray's logs."),
-    plugin_option(is_passed_on=True),
     data_option,
     json_option,
 )
@@ -110,6 +109,7 @@ search_options = together(
 
 @click.command()
 @training_options
+@plugin_option(is_passed_on=True)
 def train(**options: Any) -> None:
     """Train a model under Ray Train, and register it. If it is interrupted, the same command carries on.
 
@@ -123,6 +123,7 @@ def train(**options: Any) -> None:
 
 @click.command()
 @search_options
+@plugin_option(is_passed_on=True)
 def tune(**options: Any) -> None:
     """Search for settings with Ray Tune, and register the best model.
 

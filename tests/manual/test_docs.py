@@ -54,7 +54,6 @@ CUT_DOWN = {  # what is added to a command that matches; of two equal options, t
     r"^prae describe.*--robot-ip": "--motion PUSH-L-SLOW --steps 39",
     r"^prae act.*--robot-ip": "--yes",
     r"^prae objects teach": "--lessons 90",
-    r"^prae data import PRAE$": "--data paper.zarr",
 }
 
 

@@ -1,0 +1,20 @@
+"""Starting prae's commands from a benchmark, as a user would."""
+
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+PRAE = str(Path(sys.executable).with_name("prae"))
+
+
+@contextmanager
+def serving(*arguments: str) -> Iterator[str]:
+    """Run a command that serves until it is ended, and yield the port that it says it listens on."""
+    with subprocess.Popen([PRAE, *arguments], stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield next(found[1] for line in process.stdout if (found := re.search(r"127.0.0.1:(\d+)", line)))
+        finally:
+            process.terminate()

@@ -45,6 +45,8 @@ TRANSLATION: dict[str, Factors | BaseDistribution] = {
     "weight_decay": FloatDistribution(0, 0.5),
     "vision_noise": Factors(1 / 5, 3),
     "crossed_share": FloatDistribution(0, 0.8),
+    # A head that the task does not need can be used to tell a few training pictures apart.
+    "attention_heads": Factors(1 / 2, 1),
     # `light_change` is left alone, as it guards against lights that the validation episodes do not show.
     "place_weight": Factors(1 / 2, 5),
     "change_weight": Factors(1 / 5, 2),

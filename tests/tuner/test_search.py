@@ -198,3 +198,15 @@ def test_trials_of_any_length_are_compared_at_the_starts_quarters(
 
 def test_no_searched_length_is_too_short_for_the_pilot():
     assert [built_in_space(Config(steps=n), ())["steps"].low for n in (20, 1500, 3000)] == [20, 500, 600]
+
+
+def test_settings_that_would_change_nothing_are_not_searched(cubes):
+    selection, seeing = select(cubes), {"attention_heads", "place_weight", "change_weight", "vision_noise"}
+
+    def searched(vision, **settings):
+        unused = Translation(replace(selection, vision=vision)).unused_settings(Config(**settings))
+        return seeing & built_in_space(Config(**settings), unused).keys()
+
+    assert searched("frames") == seeing
+    assert searched("features") == searched("frames", frame_encoder="regions") == {"vision_noise"}
+    assert searched("none") == searched("frames", frame_encoder="none") == set()

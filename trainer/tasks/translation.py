@@ -58,7 +58,7 @@ class Translation:
         vision = "none" if config.frame_encoder == "none" else self.selection.vision
         if vision == "frames" and config.frame_encoder == "attention":
             return ()
-        return ("place_weight", "change_weight", *["vision_noise"] * (vision == "none"))
+        return ("attention_heads", "place_weight", "change_weight", *["vision_noise"] * (vision == "none"))
 
     def summary(self, config: Config) -> str:
         selection, unpaired = self.selection, ""

@@ -10,7 +10,7 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
-MIN_WIDTH = 128  # a narrower layer's products are too small to repay the rounding
+MIN_WIDTH = 96  # a narrower layer's products are too small to repay the rounding
 ROW_MULTIPLE = 64
 
 

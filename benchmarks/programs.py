@@ -13,7 +13,8 @@ PRAE = str(Path(sys.executable).with_name("prae"))
 @contextmanager
 def serving(*arguments: str) -> Iterator[str]:
     """Run a command that serves until it is ended, and yield the port that it says it listens on."""
-    with subprocess.Popen([PRAE, *arguments], stdout=subprocess.PIPE, text=True) as process:
+    command = [PRAE, *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
         try:
             yield next(found[1] for line in process.stdout if (found := re.search(r"127.0.0.1:(\d+)", line)))
         finally:

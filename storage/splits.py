@@ -62,19 +62,19 @@ def _draw(
     random.Random(seed).shuffle(units)
 
     # Round n takes only units whose sentence and motion have been drawn fewer than n times.
+    waiting = [(unit, {kind for kind in (unit[0].sentences, unit[0].motion) if kind}) for unit in units]
     for most in range(1, wanted + 1):
-        put_off = []
-        for unit in units:
-            if len(drawn) >= wanted:
+        put_off, full = [], set[Hashable]()
+        for entry in waiting:
+            unit, kinds = entry
+            if not full.isdisjoint(kinds):
+                put_off.append(entry)
+            elif len(drawn) >= wanted:
                 return drawn
-            if any(left_in_training[need] < 2 for need in needs(unit)):
-                continue
-            kinds = [kind for kind in (unit[0].sentences, unit[0].motion) if kind]
-            if any(times_drawn[kind] >= most for kind in kinds):
-                put_off.append(unit)
-                continue
-            left_in_training.subtract(needs(unit))
-            times_drawn.update(kinds)
-            drawn.update(episode.id for episode in unit)
-        units = put_off
+            elif all(left_in_training[need] > 1 for need in needs(unit)):
+                left_in_training.subtract(needs(unit))
+                times_drawn.update(kinds)
+                full.update(kind for kind in kinds if times_drawn[kind] >= most)
+                drawn.update(episode.id for episode in unit)
+        waiting = put_off
     return drawn

@@ -147,7 +147,7 @@ def test_the_gpus_kernels_give_the_plain_outputs_and_gradients_on_threads_of_the
 @on_each_device
 @in_each_precision
 @pytest.mark.parametrize("config", CONFIGS.values(), ids=CONFIGS)
-def test_a_batch_gives_the_plain_losses_and_gradient(config, dtype, tolerance, device):
+def test_a_batch_gives_the_plain_losses_and_gradient(config, dtype, tolerance, device, monkeypatch):
     network, examples = problem(config, torch.float64)
     draw = examples.draw(config, 0)
     with plainly():
@@ -155,12 +155,16 @@ def test_a_batch_gives_the_plain_losses_and_gradient(config, dtype, tolerance, d
     network, examples = problem(config, dtype)
     padded = examples.draw(config, 0, round_lengths=True)
     batch = examples.to(device).gather(padded._make(each.to(device) for each in padded))
+    if uses_bfloat16(torch.empty(0, dtype=dtype, device=device), config.action_width):
+        assert_near(compute_gradients(network, batch, config), reference, 1e-2)
+        monkeypatch.setattr("prae.model.precision.has_bfloat16", lambda: False)
     assert_near(compute_gradients(network.to(device), batch, config), reference, tolerance)
 
 
 @on_each_device
 @pytest.mark.parametrize("config", CONFIGS.values(), ids=CONFIGS)
-def test_steps_of_many_shapes_follow_a_plain_loop_with_torchs_own_optimiser(config, device):
+def test_steps_of_many_shapes_follow_a_plain_loop_with_torchs_own_optimiser(config, device, monkeypatch):
+    monkeypatch.setattr("prae.model.precision.has_bfloat16", lambda: False)
     config = replace(config, batch_size=2, unpaired_rows=1, learning_rate=1e-3, schedule="constant")
     network, examples = problem(config)
     stepper = Stepper(network, examples, config, torch.device(device), TRANSLATION)

@@ -34,6 +34,10 @@ class Selection:
     lone_actions: Sequence[Episode] = ()  # training episodes with no sentence
     lone_sentences: Sequence[str] = ()  # sentences with no episode
 
+    def vision_with(self, frame_encoder: str) -> VisionKind:
+        """Return what a model with this frame encoder sees. With `none`, given features go unused too."""
+        return "none" if frame_encoder == "none" else self.vision
+
     def split(self, name: str) -> list[Episode]:
         return [episode for episode in self.episodes if episode.split == name]
 

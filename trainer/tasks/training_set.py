@@ -81,7 +81,7 @@ def prepare(
     reader = fit_reader(taught, lone_sentences, config, parent.codec.reader if parent else None)
     words = {each: tuple(reader.vocabulary.encode(each)) for each in (*sentences, *lone_sentences)}
 
-    vision_kind = "none" if config.frame_encoder == "none" else selection.vision
+    vision_kind = selection.vision_with(config.frame_encoder)
     codec = Codec(selection.signature, reader, vision_kind, Longest(0, 0), config)
     old = parent.codec if parent else None
     joints, vision = _fitted_and_scaled(codec, episodes, config, old, workspace)

@@ -55,7 +55,7 @@ class Translation:
         return [*self.selection.split("train"), *self.selection.lone_actions]
 
     def unused_settings(self, config: Config) -> Sequence[str]:
-        vision = "none" if config.frame_encoder == "none" else self.selection.vision
+        vision = self.selection.vision_with(config.frame_encoder)
         if vision == "frames" and config.frame_encoder == "attention":
             return ()
         return ("attention_heads", "place_weight", "change_weight", *["vision_noise"] * (vision == "none"))
@@ -66,7 +66,8 @@ class Translation:
             lone = f"{len(selection.lone_actions)} episode(s) and {len(selection.lone_sentences)} sentence(s)"
             fate = "train one autoencoder" if config.unpaired_rows else "left out"
             unpaired = f"{lone} are unpaired, and {fate}.\n"
-        seeing = "no vision" if "none" in (selection.vision, config.frame_encoder) else selection.vision
+        vision = selection.vision_with(config.frame_encoder)
+        seeing = "no vision" if vision == "none" else vision
         return f"{unpaired}{len(selection.split('train'))} training episode(s), with {seeing}"
 
     def with_episodes(self, episodes: Sequence[Episode]) -> "Translation":

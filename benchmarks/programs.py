@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 PRAE = str(Path(sys.executable).with_name("prae"))
+ADDRESS = re.compile(r"127\.0\.0\.1:(\d+)")
 
 
 @contextmanager
@@ -16,6 +17,6 @@ def serving(*arguments: str) -> Iterator[str]:
     command = [PRAE, *arguments]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
         try:
-            yield next(found[1] for line in process.stdout if (found := re.search(r"127.0.0.1:(\d+)", line)))
+            yield next(found[1] for line in process.stdout if (found := ADDRESS.search(line)))
         finally:
             process.terminate()

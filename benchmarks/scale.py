@@ -15,7 +15,8 @@ from statistics import median
 import click
 import numpy as np
 import psutil
-from ray_overhead import PRAE, Row, quick_option
+from programs import PRAE
+from ray_overhead import Row, quick_option
 
 from prae.core import Signature
 from prae.storage import Labels, Recording, Store, open_or_create_store

@@ -163,8 +163,7 @@ def test_a_batch_gives_the_plain_losses_and_gradient(config, dtype, tolerance, d
 
 @on_each_device
 @pytest.mark.parametrize("config", CONFIGS.values(), ids=CONFIGS)
-def test_steps_of_many_shapes_follow_a_plain_loop_with_torchs_own_optimiser(config, device, monkeypatch):
-    monkeypatch.setattr("prae.model.precision.has_bfloat16", lambda: False)
+def test_steps_of_many_shapes_follow_a_plain_loop_with_torchs_own_optimiser(config, device):
     config = replace(config, batch_size=2, unpaired_rows=1, learning_rate=1e-3, schedule="constant")
     network, examples = problem(config)
     stepper = Stepper(network, examples, config, torch.device(device), TRANSLATION)
